@@ -1,0 +1,31 @@
+"""On-device ML traces into one DuckDB file: SQL, reports and regression verdicts.
+
+The names in `__all__` are the whole public interface. They load on first use, which keeps polars
+and DuckDB out of `logpipe --help`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from logpipe.errors import LogpipeError
+
+if TYPE_CHECKING:
+    from logpipe.ingestion.pipeline import ingest
+    from logpipe.store.queries import query
+
+__all__ = ["LogpipeError", "ingest", "query"]
+
+_HOMES = {
+    "ingest": "logpipe.ingestion.pipeline",
+    "query": "logpipe.store.queries",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'logpipe' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,13 @@
+"""Defaults that the command line and the Python functions share."""
+
+import os
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+DATABASE = "logpipe.duckdb"
+WAIT_SECONDS = 300  # how long a writer waits for its turn
+
+
+def database_path(db: PathLike | None) -> Path:
+    return Path(db or os.environ.get("LOGPIPE_DB") or DATABASE)

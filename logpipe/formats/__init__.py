@@ -1,0 +1,1 @@
+"""Bytes to model. A module or package per producer; `registry` lists them. No database here."""

@@ -1,0 +1,76 @@
+"""The one line reader: it undoes what terminals, logcat, CI and pasting do to a log."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from logpipe import limits
+from logpipe.formats.base import File
+
+ESCAPES = r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*\x07|\x1b\(B"
+_ESCAPES = re.compile(ESCAPES)
+
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_DATE = r"(?:\d{4}-)?\d\d-\d\d"
+_STAMP = rf"(?:{_DATE}[T ])?{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_PREFIXES = (
+    # logcat: threadtime, Android Studio, then time, brief and tag
+    rf"{_STAMP} +(?P<threadtime>\d+) +\d+ [VDIWEFA] [^:]*:",
+    rf"{_STAMP} +(?P<studio>\d+)-\d+ +\S+ +\S+ +[VDIWEFA](?: |$)",
+    rf"{_STAMP} +(?P<old_studio>\d+)-\d+/\S+ [VDIWEFA]/[^:]*:",
+    rf"(?:{_STAMP} )?[VDIWEF]/[^:(]*\( *(?P<brief>\d+)\):",
+    r"[VDIWEF]/[\w.+-]+ *:(?= |$)",
+    # iOS, then syslog and journalctl
+    rf"{_STAMP} \S+\[(?P<ios>\d+):\d+\]",
+    rf"[A-Z][a-z]{{2}} [ \d]\d {_CLOCK} \S+ [^\s\[]+\[(?P<syslog>\d+)\]:",
+    # CI logs, docker logs -t, ts, serial terminals, the kernel's clock, docker compose
+    rf"{_STAMP}(?: \d\d[OE]\+?| ->)?(?=\s|$)",
+    rf"\[(?:[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} [ \d]\d )?{_STAMP}(?: \d{{4}})?\]",
+    rf"[A-Z][a-z]{{2}} [ \d]\d {_CLOCK}(?= |$)",
+    r"\[ *\d+\.\d{3,9}(?: \d+\.\d+)?\]",
+    r"[\w.-]+[-_]\d+ +\|(?= |$)",
+)
+_PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}) ?", re.ASCII)
+_FENCES = ("```", "~~~")
+
+
+class Line(NamedTuple):
+    number: int  # from 1, as an editor counts
+    text: str  # without prefix, colour or trailing blanks; never empty
+    pid: int | None  # the process, where a prefix names it
+    whole: bool  # False for a last line with no line end, which may be cut anywhere
+
+
+def decode(data: bytes) -> str:
+    """Text without colour, byte-order marks or NULs. Invalid bytes become U+FFFD."""
+    text = data.decode("utf-8", "replace").replace("\ufeff", "").replace("\0", "")
+    return _ESCAPES.sub("", text) if "\x1b" in text else text
+
+
+def read_lines(file: File) -> Iterator[Line]:
+    """The file's lines, in bounded memory. A bare CR parts lines too, under one number."""
+    number = 1
+    with file.open() as stream:
+        while block := stream.read(1 << 20):
+            rest = stream.readline(limits.LINE_BYTES.most + 1)
+            last_line = len(block) - block.rfind(b"\n") - 1 + len(rest)
+            limits.LINE_BYTES.check(last_line, file.path, number + block.count(b"\n"))
+            yield from split_lines(block + rest, number)
+            number += block.count(b"\n") + 1
+
+
+def split_lines(data: bytes, first_number: int = 1) -> Iterator[Line]:
+    """The lines of some bytes, such as a file's head."""
+    rows = decode(data).split("\n")
+    last = first_number + len(rows) - 1
+    for number, row in enumerate(rows, first_number):
+        pid = None
+        while prefix := _PREFIX.match(row):
+            row = row[prefix.end() :]
+            if prefix.lastgroup:
+                pid = int(prefix[prefix.lastgroup][:18])
+        pieces = row.split("\r")
+        for index, piece in enumerate(pieces, 1):
+            text = piece.strip("\ufffd").rstrip()
+            if text and not text.startswith(_FENCES):
+                yield Line(number, text, pid, number < last or index < len(pieces))

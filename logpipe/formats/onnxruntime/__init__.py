@@ -1,0 +1,5 @@
+"""Readers for onnxruntime logs."""
+
+from logpipe.formats.base import FileFormat, TextFormat
+
+FORMATS: tuple[FileFormat | TextFormat, ...] = ()

@@ -1,0 +1,74 @@
+"""The list of formats, and how the files of a folder find theirs."""
+
+from collections.abc import Iterator, Sequence
+
+from logpipe.formats import gna, gstreamer, nntrainer, onnxruntime, openvino, tflite, tfprofiler
+from logpipe.formats.base import CHUNK_BYTES, Claim, File, FileFormat, Reading, TextFormat
+from logpipe.formats.gstreamer import tracer_text
+from logpipe.formats.lines import decode
+
+# Raise this when a reader's results change: the next ingest then reads stored logs again.
+READERS_VERSION = 1
+
+FORMATS: tuple[FileFormat | TextFormat, ...] = (
+    *gstreamer.FORMATS,
+    *nntrainer.FORMATS,
+    *tflite.FORMATS,
+    *tfprofiler.FORMATS,
+    *gna.FORMATS,
+    *openvino.FORMATS,
+    *onnxruntime.FORMATS,
+)
+
+_FILE_FORMATS = [each for each in FORMATS if isinstance(each, FileFormat)]
+_TEXT_FORMATS = [each for each in FORMATS if isinstance(each, TextFormat)]
+_MARKERS = tuple(marker for each in _TEXT_FORMATS for marker in each.markers)
+_OVERLAP = 256  # longer than any marker, with colour codes inside it
+
+MAGIC = tuple(magic for each in _FILE_FORMATS for magic in each.magic)
+
+
+def sidecars(head: bytes) -> list[str]:
+    """Suffixes of the neighbours that must be read along with a file that starts so."""
+    return [name for each in _FILE_FORMATS if head.startswith(each.magic) for name in each.sidecars]
+
+
+def claim(files: Sequence[File]) -> Iterator[tuple[FileFormat | None, Claim]]:
+    """Part one folder's files into recordings. A file that no format claims is text to search."""
+    for file_format in _FILE_FORMATS:
+        taken: set[int] = set()
+        for found in file_format.claim(files):
+            taken.update(map(id, found.files))
+            yield file_format, found
+        files = [file for file in files if id(file) not in taken]
+    for file in files:
+        yield None, Claim([file])
+
+
+def is_chunked(file_format: FileFormat | None, first: File) -> bool:
+    """Whether reading the recording is mostly work that can be spread over cores."""
+    if file_format:
+        return file_format.chunked
+    return tracer_text.MARKER in first.read(0, CHUNK_BYTES)
+
+
+def read(file_format: FileFormat | None, reading: Reading) -> None:
+    """Fill `reading` with its runs, in file order."""
+    (file_format.read if file_format else _read_text)(reading)
+    reading.runs.sort(key=lambda run: run.line)
+
+
+def _read_text(reading: Reading) -> None:
+    file = reading.files[0]
+    seen: set[str] = set()
+    for start in range(0, file.size, CHUNK_BYTES):
+        data = file.read(start, start + CHUNK_BYTES + _OVERLAP)
+        if tracer_text.MARKER in data:
+            # Tracer logs run to gigabytes, so their reader searches the other lines as it goes.
+            seen = tracer_text.read(reading, watch=_MARKERS)
+            break
+        text = decode(data).lower()
+        seen.update(marker for marker in _MARKERS if marker in text)
+    for text_format in _TEXT_FORMATS:
+        if seen.intersection(text_format.markers):
+            text_format.read(reading)
