@@ -1,0 +1,1 @@
+"""The DuckDB file: open, migrate, write, query. No format is named here."""

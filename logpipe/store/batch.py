@@ -1,0 +1,121 @@
+"""Runs as polars frames, made once for many recordings: a frame per small file costs too much."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from pathlib import Path
+
+import polars as pl
+
+from logpipe.model import Block, Run, Slice
+
+SUMMARY = ("total", "mean", "min", "max", "p50", "p90", "p99")
+_SERIES = {
+    **dict.fromkeys(("kind", "name", "metric", "unit", "phase", "op_type", "note"), pl.String),
+    **dict.fromkeys(("position", "instance", "subgraph", "n"), pl.Int64),
+    **dict.fromkeys(("per_pass", *SUMMARY), pl.Float64),
+    "additive": pl.Boolean,
+}
+_TENSORS = {
+    "run": pl.Int64,
+    "dump": pl.Int64,
+    "tensor": pl.Int64,
+    "name": pl.String,
+    "first_step": pl.Int64,
+    "last_step": pl.Int64,
+    "size_bytes": pl.Int64,
+}
+_SAMPLES = {"series": pl.Int64, "time_ms": pl.Float64, "value": pl.Float64}
+
+_Routes = list[tuple[int, Slice]]  # each slice, and the series that it belongs to
+
+
+@dataclass
+class Batch:
+    """Some runs, ready to store. `run` and `series` in the frames count from 0 in the batch."""
+
+    runs: list[Run]  # without their series and tensors
+    series: pl.DataFrame
+    tensors: pl.DataFrame
+    samples: pl.DataFrame
+    parts: dict[Block, _Routes]  # samples that wait on disk
+
+    def sample_frames(self, rows: int) -> Iterator[pl.DataFrame]:
+        """All the samples, about `rows` at a time."""
+        frames = [self.samples]
+        for block, routes in self.parts.items():
+            if sum(map(len, frames)) >= rows:
+                yield pl.concat(frames)
+                frames = []
+            frames.append(_route({block: routes}))
+        yield pl.concat(frames)
+
+
+def pack(runs: Sequence[Run]) -> Batch:
+    fields = attrgetter(*_SERIES)
+    rows: list[tuple[object, ...]] = []
+    ids: list[int] = []
+    times: list[float | None] = []
+    values: list[float] = []
+    blocks: dict[Block, _Routes] = {}
+    for number, run in enumerate(runs):
+        for series in run.series:
+            ids += [len(rows)] * len(series.values)
+            times += series.times_ms
+            values += series.values
+            for piece in series.slices:
+                blocks.setdefault(piece.block, []).append((len(rows), piece))
+            count = len(series.values) + sum(piece.rows for piece in series.slices)
+            rows.append((number, count, *fields(series)))
+    if not all(map(math.isfinite, values)):
+        raise ValueError("a sample is not a finite number")
+
+    parts = {block: routes for block, routes in blocks.items() if isinstance(block.data, Path)}
+    samples = pl.DataFrame([ids, times, values], _SAMPLES, orient="col", strict=False)
+    if in_memory := {block: routes for block, routes in blocks.items() if block not in parts}:
+        samples = pl.concat([samples, _route(in_memory)])
+    tensors = [(number, *tensor) for number, run in enumerate(runs) for tensor in run.tensors]
+    numbers = pl.col(pl.Float64)
+    return Batch(
+        runs=[replace(run, series=[], tensors=[]) for run in runs],
+        series=_frame(rows, {"run": pl.Int64, "samples": pl.Int64, **_SERIES})
+        .with_columns(pl.when(numbers.is_finite()).then(numbers))
+        .with_row_index("series"),
+        tensors=_frame(tensors, _TENSORS),
+        samples=samples,
+        parts=parts,
+    )
+
+
+def _frame(
+    rows: Sequence[tuple[object, ...]], schema: dict[str, type[pl.DataType]]
+) -> pl.DataFrame:
+    """Column by column, which is several times quicker than polars' own reading of rows."""
+    columns = zip(*rows, strict=True) if rows else [()] * len(schema)
+    return pl.DataFrame(
+        [pl.Series(name, cells, schema[name]) for name, cells in zip(schema, columns, strict=True)]
+    )
+
+
+def _route(blocks: dict[Block, _Routes]) -> pl.DataFrame:
+    """The blocks' rows as samples of their series. Rows that no slice names are left out."""
+    frames = []
+    table = []
+    for number, (block, routes) in enumerate(blocks.items()):
+        frame = block.data
+        if isinstance(frame, Path):
+            frame = pl.read_parquet(frame, glob=False, hive_partitioning=False)
+        frames.append(frame.with_columns(block=pl.lit(number, pl.Int64)))
+        table += [(number, series, piece.key, *piece[3:]) for series, piece in routes]
+    shifts = dict.fromkeys(Slice._fields[3:], pl.Float64)
+    routing = _frame(table, {"block": pl.Int64, "series": pl.Int64, "key": pl.UInt32, **shifts})
+    return (
+        pl.concat(frames)
+        .join(routing, on=["block", "key"], maintain_order="left")
+        .select(
+            "series",
+            time_ms=(pl.col("time") + pl.col("time_shift")) / pl.col("time_per_ms"),
+            value=(pl.col("value") + pl.col("value_shift")) / pl.col("value_per_unit"),
+        )
+    )

@@ -1,0 +1,215 @@
+"""Opening the file: only if it is ours, only when it is free, and read-only unless asked."""
+
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
+from logpipe.errors import LogpipeError
+from logpipe.store import schema
+
+READER_WAIT_SECONDS = 5
+
+_CONFIG: dict[str, Any] = {
+    # DuckDB's default storage is refused by every older shell.
+    "storage_compatibility_version": "v1.0.0",
+    # Otherwise a query can set off a download.
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+_LOCKED = re.compile(r"Could not set lock|already open in|used by another process")
+_HOLDER = re.compile(r"(?:held|open) in\s+(.*?) \(PID (\d+)\)")
+
+
+class Database:
+    """An open database."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self.connection = connection
+        self.path = path
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        # Binding a parameter makes DuckDB look for numpy and pandas, which slows every start.
+        return self.connection.execute(sql, parameters or None).fetchall()
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
+        found = self.execute(sql, parameters)
+        names = [column[0] for column in self.connection.description]
+        return [dict(zip(names, row, strict=True)) for row in found]
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        return self.execute(sql, parameters)[0][0]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):  # after a failed write there may be nothing to undo
+                self.connection.rollback()
+            raise
+        self.connection.commit()
+
+
+@contextmanager
+def reading(db: PathLike | None) -> Iterator[Database]:
+    """Open for queries. The file is never created or changed."""
+    path = database_path(db)
+    _must_exist(path)
+    with _explained(path):
+        with _connect(path, read_only=True, wait=READER_WAIT_SECONDS) as connection:
+            version = _version(connection, path)
+            if version == schema.current_version():
+                yield Database(connection, path)
+                return
+        with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
+            copy = Path(folder, "migrated.duckdb")
+            for suffix in ("", ".wal"):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
+            with _connect(copy, read_only=False) as connection:
+                schema.migrate(connection, version)
+            with _connect(copy, read_only=True) as connection:
+                yield Database(connection, path)
+
+
+@contextmanager
+def writing(
+    db: PathLike | None,
+    *,
+    create: bool = False,
+    wait: float = WAIT_SECONDS,
+    on_wait: Callable[[str], None] | None = None,
+) -> Iterator[Database]:
+    """Open as the one writer, upgrading an older format. On exit all is in the file itself."""
+    path = database_path(db)
+    with _explained(path):
+        if create and not os.path.lexists(path):
+            _create(path)
+        _must_exist(path)
+        # Opening for writing can change a file, so first see that it is ours.
+        with _connect(path, read_only=True, wait=wait, on_wait=on_wait) as connection:
+            _version(connection, path)
+        with _connect(path, read_only=False, wait=wait, on_wait=on_wait) as connection:
+            if (version := _version(connection, path)) < schema.current_version():
+                schema.migrate(connection, version)
+            yield Database(connection, path)
+            connection.execute("CHECKPOINT")
+
+
+def scratch_folder(path: Path) -> Path:
+    """Where the writer of this database keeps its temporary files."""
+    return Path(f"{path}.scratch")
+
+
+def _must_exist(path: Path) -> None:
+    if not path.exists():
+        raise LogpipeError(
+            f"{path} does not exist. Make it with `logpipe ingest DIR`, or name another with --db."
+        )
+
+
+def _create(path: Path) -> None:
+    """Build the file aside and move it in whole, so that a kill leaves no half-made database."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        draft = Path(folder, "new.duckdb")
+        with duckdb.connect(draft, config=_CONFIG) as connection:
+            schema.migrate(connection, 0)
+            connection.execute("CHECKPOINT")
+        try:
+            os.link(draft, path)  # unlike a rename, fails if another ingest was quicker
+        except OSError:
+            if not path.exists():  # a file system without hard links
+                draft.rename(path)
+
+
+def _connect(
+    path: Path, *, read_only: bool, wait: float = 0, on_wait: Callable[[str], None] | None = None
+) -> duckdb.DuckDBPyConnection:
+    deadline = time.monotonic() + wait
+    _check_magic(path)
+    while True:
+        try:
+            connection = duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
+        except duckdb.ConnectionException as error:
+            raise LogpipeError(
+                f"{path} is already open in this Python process. Close that connection first."
+            ) from error
+        except duckdb.IOException as error:
+            if not _LOCKED.search(str(error)):
+                raise
+            found = _HOLDER.search(str(error))
+            holder = f"{found[1]} (PID {found[2]})" if found else "another process"
+            if found and Path(found[1]).stem == "duckdb":
+                way_out = "Close it." if not read_only else "Close it, or use `duckdb -readonly`."
+                raise LogpipeError(f"{path} is open in the shell {holder}. {way_out}") from error
+            if time.monotonic() >= deadline:
+                raise LogpipeError(
+                    f"{path} is still in use by {holder} after {wait:g} s. "
+                    "Let it finish or close it, then try again."
+                ) from error
+            if on_wait:
+                on_wait(f"{path} is in use by {holder}. Waiting up to {wait:g} s.")
+                on_wait = None
+            time.sleep(0.1)
+        else:
+            connection.execute("SET enable_progress_bar = false")
+            return connection
+
+
+def _check_magic(path: Path) -> None:
+    """DuckDB would open a CSV file as a database, and look for an extension for an SQLite one."""
+    if path.is_file():
+        with suppress(PermissionError), path.open("rb") as stream:  # connecting says why
+            if stream.read(12)[8:] != b"DUCK":
+                raise _not_ours(path)
+    else:
+        raise _not_ours(path)
+
+
+def _version(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
+    version = schema.stored_version(connection)
+    if version is None:
+        raise _not_ours(path)
+    if version > schema.current_version():
+        raise LogpipeError(
+            f"{path} has format {version}, from a newer logpipe; this one reads up to "
+            f"{schema.current_version()}. It was left untouched. Upgrade logpipe."
+        )
+    return version
+
+
+def _not_ours(path: Path) -> LogpipeError:
+    return LogpipeError(
+        f"{path} is not a logpipe database. It was left untouched. Name another file with --db."
+    )
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Put what DuckDB and the disk say into words that name the file and the way out."""
+    try:
+        yield
+    except (duckdb.Error, OSError) as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        cause = str(error).partition("\n")[0]
+        if re.search("No space left|File too large|quota exceeded|not enough space", cause):
+            advice = "Free some disk space and run the command again. What was stored is intact."
+        elif re.search("Permission denied|Read-only file system|Not a directory", cause):
+            advice = "Check the path and its permissions."
+        elif isinstance(error, duckdb.IOException | duckdb.SerializationException):
+            advice = "If the file is damaged, restore it from a backup, or ingest into a new --db."
+        else:
+            raise
+        raise LogpipeError(f"{path}: {cause.rstrip('.')}. {advice}") from error

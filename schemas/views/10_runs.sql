@@ -1,0 +1,61 @@
+-- What is stored, and what was wrong with it.
+
+CREATE OR REPLACE VIEW runs AS
+SELECT
+    run, source, path, part, status,
+    labels['device'] AS device,
+    labels['build'] AS build,
+    labels['model'] AS model,
+    delegation, labels, duration_ms, recorded_at, ingested_at
+FROM _logpipe.runs
+JOIN _logpipe.recordings USING (recording_id);
+
+COMMENT ON VIEW runs IS 'One row per run: one execution of one configuration.';
+COMMENT ON COLUMN runs.run IS 'The run''s name. It never changes, and joins every view.';
+COMMENT ON COLUMN runs.source IS 'The format it was read from, such as tflite or gstshark-ctf.';
+COMMENT ON COLUMN runs.path IS 'Its recording, from the folder that was ingested.';
+COMMENT ON COLUMN runs.part IS 'Its place among the runs of that recording, from 1.';
+COMMENT ON COLUMN runs.status IS 'ok, partial (cut or killed) or failed (the producer says so).';
+COMMENT ON COLUMN runs.device IS 'The label device.';
+COMMENT ON COLUMN runs.build IS 'The label build.';
+COMMENT ON COLUMN runs.model IS 'The label model.';
+COMMENT ON COLUMN runs.delegation IS 'What became of the delegate: full, partial, none or failed. NULL if none was asked for or the log does not say.';
+COMMENT ON COLUMN runs.labels IS 'All its labels, as a map: labels[''threads''].';
+COMMENT ON COLUMN runs.duration_ms IS 'From the first event to the last.';
+COMMENT ON COLUMN runs.recorded_at IS 'When it was recorded, if the log says.';
+COMMENT ON COLUMN runs.ingested_at IS 'When it was first stored, in UTC.';
+
+CREATE OR REPLACE VIEW builds AS
+SELECT
+    build,
+    row_number() OVER (
+        ORDER BY
+            min(coalesce(recorded_at, ingested_at)),
+            -- Padding every number to 20 digits puts 9 before 10.
+            regexp_replace(
+                regexp_replace(build, '(\d+)', repeat('0', 20) || '\1', 'g'),
+                '0*(\d{20})', '\1', 'g'
+            ),
+            build
+    ) AS position
+FROM runs
+WHERE build IS NOT NULL
+GROUP BY build;
+
+COMMENT ON VIEW builds IS 'One row per value of the label build, to put builds in order.';
+COMMENT ON COLUMN builds.build IS 'The label build.';
+COMMENT ON COLUMN builds.position IS 'From 1: by when it was first recorded or ingested, then naturally (9 before 10).';
+
+CREATE OR REPLACE VIEW problems AS
+SELECT run, path, line, severity, code, count, message
+FROM _logpipe.problems
+LEFT JOIN _logpipe.runs USING (run_id);
+
+COMMENT ON VIEW problems IS 'One row per kind of problem in a file, skipped files included.';
+COMMENT ON COLUMN problems.run IS 'The run it affects. NULL if it concerns the whole file.';
+COMMENT ON COLUMN problems.path IS 'The file, from the folder that was ingested.';
+COMMENT ON COLUMN problems.line IS 'The first line with this problem.';
+COMMENT ON COLUMN problems.severity IS 'info, warning or error.';
+COMMENT ON COLUMN problems.code IS 'A stable name for the kind of problem.';
+COMMENT ON COLUMN problems.count IS 'How often it was met.';
+COMMENT ON COLUMN problems.message IS 'What happened, in words.';

@@ -1,0 +1,109 @@
+-- Where the memory goes.
+
+CREATE OR REPLACE VIEW arenas AS
+WITH peaks AS (
+    SELECT run, instance, max(max) AS peak
+    FROM measures
+    WHERE kind = 'step' AND metric = 'memory'
+    GROUP BY run, instance
+)
+SELECT
+    run, instance AS dump, name AS arena, subgraph,
+    max::BIGINT AS size_bytes,
+    peak::BIGINT AS peak_bytes,
+    -- A released arena prints size 0 and still lists its tensors: its use is unknown.
+    peak / nullif(max, 0) AS utilization
+FROM measures
+LEFT JOIN peaks USING (run, instance)
+WHERE kind = 'arena' AND metric = 'size';
+
+COMMENT ON VIEW arenas IS 'One row per printed TFLite arena. Repeated dumps are snapshots of one buffer: never add them.';
+COMMENT ON COLUMN arenas.run IS 'The run.';
+COMMENT ON COLUMN arenas.dump IS 'Numbers the run''s printed arenas from 1.';
+COMMENT ON COLUMN arenas.arena IS 'normal or persistent.';
+COMMENT ON COLUMN arenas.subgraph IS 'Its subgraph, if an interpreter state surrounds the dump.';
+COMMENT ON COLUMN arenas.size_bytes IS 'The size of the buffer.';
+COMMENT ON COLUMN arenas.peak_bytes IS 'The most that is live at one step, recomputed from life spans.';
+COMMENT ON COLUMN arenas.utilization IS 'peak_bytes over size_bytes.';
+
+CREATE OR REPLACE VIEW tensors AS
+SELECT run, dump, arena, subgraph, tensor, name, first_step, last_step, tensor.size_bytes
+FROM _logpipe.tensors AS tensor
+JOIN _logpipe.runs USING (run_id)
+LEFT JOIN arenas USING (run, dump);
+
+COMMENT ON VIEW tensors IS 'One row per tensor in an arena. Tensors reuse space, so their sum exceeds the arena.';
+COMMENT ON COLUMN tensors.run IS 'The run.';
+COMMENT ON COLUMN tensors.dump IS 'As in arenas.';
+COMMENT ON COLUMN tensors.arena IS 'As in arenas.';
+COMMENT ON COLUMN tensors.subgraph IS 'As in arenas.';
+COMMENT ON COLUMN tensors.tensor IS 'Its id within the subgraph.';
+COMMENT ON COLUMN tensors.name IS 'Its name, if an interpreter state gives one.';
+COMMENT ON COLUMN tensors.first_step IS 'The first step at which it is live, from 0.';
+COMMENT ON COLUMN tensors.last_step IS 'The last such step. It lies past the end for a tensor that is never freed.';
+COMMENT ON COLUMN tensors.size_bytes IS 'Its size.';
+
+CREATE OR REPLACE VIEW layer_memory AS
+WITH layers AS (
+    SELECT
+        run, instance AS dump, kind, position, name AS layer,
+        min(op_type) AS op_type,
+        sum(coalesce(total, max))::BIGINT AS bytes
+    FROM measures
+    WHERE metric = 'memory' AND kind IN ('step', 'layer', 'shared')
+    GROUP BY run, instance, kind, position, name
+)
+SELECT
+    run, dump, arena, subgraph,
+    row_number() OVER (PARTITION BY run, dump ORDER BY bytes DESC, position, layer) AS rank,
+    CASE WHEN kind = 'step' THEN position END AS step,
+    layer, op_type, bytes,
+    bytes / nullif(
+        CASE WHEN kind = 'step' THEN size_bytes ELSE sum(bytes) OVER (PARTITION BY run, dump) END, 0
+    ) AS share
+FROM layers
+LEFT JOIN arenas USING (run, dump)
+WHERE bytes IS NOT NULL;
+
+COMMENT ON VIEW layer_memory IS 'One row per step of an arena, or per nntrainer layer.';
+COMMENT ON COLUMN layer_memory.run IS 'The run.';
+COMMENT ON COLUMN layer_memory.dump IS 'As in arenas. NULL for nntrainer.';
+COMMENT ON COLUMN layer_memory.arena IS 'As in arenas.';
+COMMENT ON COLUMN layer_memory.subgraph IS 'As in arenas.';
+COMMENT ON COLUMN layer_memory.rank IS 'From 1 within the dump, largest first.';
+COMMENT ON COLUMN layer_memory.step IS 'Place in the execution plan, from 0.';
+COMMENT ON COLUMN layer_memory.layer IS 'The node or layer.';
+COMMENT ON COLUMN layer_memory.op_type IS 'The operator type, if the log gives it.';
+COMMENT ON COLUMN layer_memory.bytes IS 'Bytes live at this step; for nntrainer, the RSS growth credited to the layer.';
+COMMENT ON COLUMN layer_memory.share IS 'Its part of the arena''s size; for nntrainer, of all credited growth.';
+
+CREATE OR REPLACE MACRO top_memory(k) AS TABLE
+WITH highest AS (
+    SELECT run, dump
+    FROM layer_memory
+    QUALIFY row_number() OVER (PARTITION BY run ORDER BY bytes DESC, dump) = 1
+)
+SELECT layer_memory.*
+FROM layer_memory
+JOIN highest
+    ON highest.run = layer_memory.run AND highest.dump IS NOT DISTINCT FROM layer_memory.dump
+WHERE rank <= k
+ORDER BY layer_memory.run, rank;
+
+COMMENT ON MACRO TABLE top_memory IS 'The first k rows of layer_memory for each run, from its dump with the highest peak.';
+
+CREATE OR REPLACE VIEW memory AS
+SELECT run, name AS kind, max(max)::BIGINT AS peak_bytes
+FROM measures
+WHERE measures.kind = 'memory' AND metric = 'size' AND max IS NOT NULL
+GROUP BY run, name
+UNION ALL
+SELECT run, 'arena', sum(largest)::BIGINT
+FROM (SELECT run, max(size_bytes) AS largest FROM arenas GROUP BY run, subgraph, arena)
+GROUP BY run
+HAVING count(largest) > 0;
+
+COMMENT ON VIEW memory IS 'One row per kind of memory. The kinds overlap: never add them.';
+COMMENT ON COLUMN memory.run IS 'The run.';
+COMMENT ON COLUMN memory.kind IS 'rss, arena (all arenas, each at its largest), pool (nntrainer''s own), footprint (benchmark_model''s growth) or app (TFProfiler).';
+COMMENT ON COLUMN memory.peak_bytes IS 'The highest value seen.';
