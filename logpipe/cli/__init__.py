@@ -1,0 +1,81 @@
+"""The command line: arguments in, text out, errors caught once.
+
+Each command imports what it needs when it runs, so `--help` never waits for polars or DuckDB.
+"""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from logpipe.cli import edit, ingest, show
+from logpipe.errors import LogpipeError, UsageError
+from logpipe.text import for_terminal
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    ingest.ingest,
+    show.runs,
+    show.top,
+    show.utilization,
+    show.problems,
+    show.sql,
+    edit.label,
+    edit.forget,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"logpipe {version('logpipe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """On-device ML traces into one DuckDB file: SQL, reports and regression verdicts.
+
+    \b
+    Examples:
+      logpipe ingest results/ --layout '{device}/{build}'
+      logpipe top -k 5
+      logpipe report
+      logpipe compare build=409 build=412
+
+    Exit codes: 0 success, 1 failure, 2 usage, 3 regression, 4 inconclusive.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name the terminal lacks must not end the run
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="logpipe")
+    except LogpipeError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}. Check the path, its permissions and the disk.")
+    except Exception as error:
+        if os.environ.get("LOGPIPE_DEBUG"):
+            raise
+        _fail(
+            f"logpipe failed unexpectedly ({type(error).__name__}: {error}). "
+            "Please report it, with the output of a run with LOGPIPE_DEBUG=1."
+        )
+
+
+def _fail(message: str, code: int = 1) -> None:
+    print("error:", "\n".join(map(for_terminal, message.split("\n"))), file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,159 @@
+"""`logpipe ingest`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from logpipe.cli.options import Db, Format, OutputFormat
+from logpipe.cli.output import command, emit_rows, say
+from logpipe.cli.show import RUN_COLUMNS
+from logpipe.defaults import WAIT_SECONDS, database_path
+from logpipe.labels import parse_pairs
+from logpipe.text import counted
+
+if TYPE_CHECKING:
+    from logpipe.ingestion.pipeline import IngestResult, Observer
+
+PROBLEMS_SHOWN = 10
+SKIPPED_SHOWN = 3
+
+
+class Points(StrEnum):
+    before = "before"
+    after = "after"
+
+
+def ingest(
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH...", help="Files, folders or archives; - is standard input."),
+    ],
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="K=V", help="A label for every run. May be repeated."),
+    ] = None,
+    layout: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="Take labels from paths, as in '{device}/{build}'."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be stored, with its labels.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Read stored logs again.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How many processes read. [default: one per core]"),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Read on a Dask cluster, as in tcp://HOST:8786."),
+    ] = None,
+    wait: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", min=0, help="How long to wait for another ingest to end."),
+    ] = WAIT_SECONDS,
+    nntrainer_points: Annotated[
+        Points | None,
+        typer.Option(help="Whether trace points precede or follow their work. [default: after]"),
+    ] = None,
+    gna_clock_mhz: Annotated[
+        float | None,
+        typer.Option(metavar="MHZ", help="Turns GNA cycles into time: 400 on Core, 200 on Atom."),
+    ] = None,
+    db: Db = None,
+    style: OutputFormat = Format.table,
+) -> None:
+    """Read logs into the database.
+
+    Knows NNShark, GstShark and GStreamer's own tracers, nntrainer, TensorFlow Lite and LiteRT,
+    TFProfiler, Intel GNA, OpenVINO's benchmark_app and ONNX Runtime, each by content. Running it
+    again adds only what is new.
+
+    \b
+    Examples:
+      logpipe ingest results/ --layout '{device}/{build}'
+      logpipe ingest night.tar.gz --label build=412 --dry-run
+      adb logcat -d | logpipe ingest - --label device=pixel-8
+    """
+    from logpipe.ingestion import pipeline
+
+    with _observer() as observer:
+        result = pipeline.ingest(
+            *paths,
+            db=db,
+            labels=parse_pairs(label or [], "--label"),
+            layout=layout,
+            dry_run=dry_run,
+            force=force,
+            jobs=jobs,
+            scheduler=scheduler,
+            wait=wait,
+            nntrainer_points=nntrainer_points.value if nntrainer_points else None,
+            gna_clock_mhz=gna_clock_mhz,
+            _observer=observer,
+        )
+    if dry_run or style is not Format.table:
+        emit_rows(result.runs, RUN_COLUMNS, style, if_empty="No new runs.")
+    _summarise(result, db, dry_run)
+    warned = any(problem["severity"] == "warning" for problem in result.problems)
+    if not result.ok or (strict and warned):
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _observer() -> Iterator["Observer"]:
+    from logpipe.ingestion.pipeline import Observer
+
+    if not sys.stderr.isatty():
+        yield Observer(waiting=say)
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeElapsedColumn
+
+    columns = ("Reading", BarColumn(), DownloadColumn(binary_units=True), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("", total=None)
+        yield Observer(say, lambda done, total: progress.update(task, completed=done, total=total))
+
+
+def _summarise(result: "IngestResult", db: Path | None, dry_run: bool) -> None:
+    serious = [problem for problem in result.problems if problem["severity"] != "info"]
+    serious.sort(key=lambda problem: problem["severity"] != "error")
+    for problem in serious[:PROBLEMS_SHOWN]:
+        line = f":{problem['line']}" if problem["line"] else ""
+        times = f" ({problem['count']:,} times)" if problem["count"] > 1 else ""
+        say(f"{problem['severity']}: {problem['path']}{line}: {problem['message']}{times}")
+    if len(serious) > PROBLEMS_SHOWN:
+        say(f"... and {len(serious) - PROBLEMS_SHOWN:,} more.")
+
+    if result.runs:
+        sources = Counter(run["source"] for run in result.runs)
+        kinds = ", ".join(f"{amount:,} {source}" for source, amount in sources.most_common())
+        verb = "Would store" if dry_run else "Stored"
+        say(f"{verb} {counted(len(result.runs), 'run')} in {database_path(db)}: {kinds}.")
+    facts = Counter(run["status"] for run in result.runs if run["status"] != "ok")
+    facts["replacing an earlier reading"] = sum(run["replaced"] for run in result.runs)
+    if +facts:
+        say(f"Of these: {', '.join(f'{amount:,} {fact}' for fact, amount in (+facts).items())}.")
+    if result.unchanged:
+        say(f"Already stored: {counted(result.unchanged, 'recording')}.")
+    if skipped := [problem["path"] for problem in result.problems if problem["code"] == "skipped"]:
+        more = ", ..." if len(skipped) > SKIPPED_SHOWN else "."
+        say(f"Skipped {counted(len(skipped), 'file')}: {', '.join(skipped[:SKIPPED_SHOWN])}{more}")
+    if not (result.runs or result.unchanged):
+        say("error: no log was stored. `logpipe ingest --help` lists the formats.")
+    if dry_run:
+        return
+    if serious or len(skipped) > SKIPPED_SHOWN:
+        severities = Counter(problem["severity"] for problem in serious)
+        tally = " and ".join(counted(amount, word) for word, amount in severities.items())
+        say(f"{tally or 'For the full list'}: {command('problems', db)}")
+    if result.runs or result.unchanged:
+        say(f"Next: {command('report', db)}")

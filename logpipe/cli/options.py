@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from logpipe.defaults import DATABASE
+from logpipe.labels import parse_pairs
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+    markdown = "markdown"
+
+
+Db = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help=f"The database. [default: $LOGPIPE_DB, else {DATABASE}]"),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="K=V",
+        help="Only runs with this label, run name or source; * is a wildcard. May be repeated.",
+    ),
+]
+OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+
+
+def filters(where: list[str] | None) -> dict[str, str]:
+    return parse_pairs(where or [], "--where")

@@ -1,0 +1,54 @@
+"""Data goes to stdout, messages to stderr."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from logpipe.cli.options import Format
+from logpipe.tables import Column, Row, as_csv, as_json, as_markdown, as_terminal, wrapped
+from logpipe.text import for_terminal
+
+
+def emit(text: str) -> None:
+    """Print data. A reader that has had enough, such as `head`, changes no exit code."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(message: str) -> None:
+    """Print a message. In a file it stays one line, for grep."""
+    print(wrapped(message, "  ") if sys.stderr.isatty() else for_terminal(message), file=sys.stderr)
+
+
+def emit_rows(
+    rows: Sequence[Row],
+    columns: Sequence[Column],
+    style: Format,
+    *,
+    heading: Callable[[Row], str] | None = None,
+    heading_title: str = "run",
+    if_empty: str = "No rows.",
+) -> None:
+    """JSON and CSV carry every key, unrounded. The other two show `columns`, with units."""
+    if style is Format.json:
+        emit(as_json(list(rows)))
+    elif not rows:
+        say(if_empty)
+    elif style is Format.csv:
+        emit(as_csv(rows, list(rows[0])))
+    elif style is Format.table:
+        emit(as_terminal(rows, columns, heading))
+    elif heading:
+        headed = [{**row, "": heading(row)} for row in rows]
+        emit(as_markdown(headed, [Column("", heading_title), *columns]))
+    else:
+        emit(as_markdown(rows, columns))
+
+
+def command(words: str, db: Path | None) -> str:
+    """A command to suggest, on the same database."""
+    return f"logpipe {words}" + (f" --db {shlex.quote(str(db))}" if db else "")

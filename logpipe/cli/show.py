@@ -1,0 +1,166 @@
+"""The commands that print rows."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from logpipe import text
+from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.output import emit_rows
+from logpipe.tables import Column, Row, plain
+
+RUN_COLUMNS = (
+    Column("run", "run"),
+    Column("source", "source"),
+    Column("status", "status"),
+    Column("labels", "labels"),
+)
+
+
+class By(StrEnum):
+    time = "time"
+    memory = "memory"
+
+
+def runs(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+    """List the stored runs.
+
+    \b
+    Examples:
+      logpipe runs --where build=412
+      logpipe runs --where 'device=cam-*' --format json
+    """
+    emit_rows(_view("runs", db, where), RUN_COLUMNS, style, if_empty="No runs are stored.")
+
+
+def top(
+    k: Annotated[int, typer.Option("-k", min=1, help="How many layers to show.")] = 10,
+    by: Annotated[By, typer.Option(help="What to rank by.")] = By.time,
+    per_run: Annotated[bool, typer.Option("--per-run", help="Rank each run alone.")] = False,
+    db: Db = None,
+    where: Where = None,
+    style: OutputFormat = Format.table,
+) -> None:
+    """Show the slowest or largest layers and elements.
+
+    Runs with the same source, model and layers are ranked together, by their medians.
+
+    \b
+    Examples:
+      logpipe top -k 5 --where build=412
+      logpipe top --by memory --per-run
+    """
+    from logpipe.store.database import reading
+    from logpipe.store.queries import top_sql
+    from logpipe.store.selection import selected
+
+    with reading(db) as database:
+        chosen = selected(database, filters(where))
+        rows = database.rows(top_sql(by.value, k, chosen, per_run=per_run))
+    columns = [Column("rank", "#", str), Column("layer", "layer")]
+    if by is By.time:
+        columns += [Column("kind", "kind"), Column("op_type", "type")]
+        columns += [Column("mean_ms", "per pass", text.milliseconds)]
+    else:
+        columns += [Column("step", "step", plain), Column("op_type", "type")]
+        columns += [Column("bytes", "memory", text.size)]
+    emit_rows(
+        rows,
+        [*columns, Column("share", "share", text.percent)],
+        style,
+        heading=_group_title,
+        if_empty=f"None of these runs has {by} per layer.",
+    )
+
+
+def utilization(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+    """Show how busy or full cores, elements, queues, arenas and GNA were.
+
+    \b
+    Examples:
+      logpipe utilization --where device=cam-07
+    """
+    columns = (
+        Column("kind", "kind"),
+        Column("name", "name"),
+        Column("mean", "mean", text.percent),
+        Column("peak", "peak", text.percent),
+        Column("basis", "basis"),
+    )
+    emit_rows(
+        _view("utilization", db, where),
+        columns,
+        style,
+        heading=lambda row: row["run"],
+        if_empty="None of these runs measured a utilization.",
+    )
+
+
+def problems(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+    """List what was damaged, left out or skipped, worst first.
+
+    \b
+    Examples:
+      logpipe problems
+      logpipe problems --where build=412 --format csv
+    """
+    columns = (
+        Column("severity", "severity"),
+        Column("code", "code"),
+        Column("line", "line", plain),
+        Column("count", "count", plain),
+        Column("message", "message"),
+    )
+    emit_rows(
+        _view("problems", db, where),
+        columns,
+        style,
+        heading=lambda row: row["path"],
+        heading_title="path",
+        if_empty="No problems.",
+    )
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="One read-only statement.")],
+    db: Db = None,
+    style: OutputFormat = Format.table,
+) -> None:
+    """Run read-only SQL on the views.
+
+    \b
+    Examples:
+      logpipe sql 'SHOW TABLES'
+      logpipe sql 'SELECT run, layer, mean_ms FROM top_layers(3)'
+      logpipe sql 'SELECT * FROM latency' --format csv
+    """
+    from logpipe.store.queries import user_rows
+
+    rows = user_rows(query, db)
+    columns = [
+        Column(key, key, plain if any(_is_number(row[key]) for row in rows) else None)
+        for key in (rows[0] if rows else ())
+    ]
+    emit_rows(rows, columns, style)
+
+
+def _view(name: str, db: Path | None, where: list[str] | None) -> list[dict[str, Any]]:
+    from logpipe.store.database import reading
+    from logpipe.store.queries import view
+
+    wanted = filters(where)
+    with reading(db) as database:
+        return view(database, name, wanted)
+
+
+def _group_title(row: Row) -> str:
+    what = " ".join(filter(None, (row["source"], row["model"])))
+    if row["runs"] == 1:
+        return f"{row['run']} ({what})"
+    return f"{what}: median of {row['runs']:,} runs like {row['run']}"
+
+
+def _is_number(value: object) -> bool:
+    return hasattr(value, "__float__") and not isinstance(value, bool)

@@ -1,0 +1,1 @@
+"""Statistics and verdicts: did a build get worse?"""

@@ -1,0 +1,1 @@
+"""Finds recordings, labels them, reads them side by side and hands batches to the store."""

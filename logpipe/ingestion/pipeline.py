@@ -1,0 +1,303 @@
+"""`ingest`: find, label, tell new from old, read, store."""
+
+import math
+import os
+import shutil
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
+from logpipe.errors import LogpipeError, UsageError
+from logpipe.ingestion import executors, scheduling
+from logpipe.ingestion.discovery import STANDARD_INPUT, Discovery, Recording, unreadable
+from logpipe.ingestion.identity import Candidate, LabelIndex, Ledger, is_stale
+from logpipe.ingestion.layout import Layout, folder_labels
+from logpipe.ingestion.tasks import Outcome
+from logpipe.labels import checked_labels, spell
+from logpipe.problems import Code, Problem, Refusal
+from logpipe.store import catalogue
+from logpipe.store.batch import Batch
+from logpipe.store.catalogue import StoredRecording
+from logpipe.store.database import reading, scratch_folder, writing
+from logpipe.store.writer import Writer
+
+# Less work than this is done before a pool of processes would have started.
+POOL_FROM_BYTES = 12 << 20
+POOL_FROM_RECORDINGS = 300
+
+
+@dataclass
+class IngestResult:
+    """What an ingest did, or in a dry run would do."""
+
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    """The runs stored: `run`, `source`, `status`, `labels`, and whether it `replaced` one."""
+    unchanged: int = 0
+    """How many recordings were already stored."""
+    problems: list[dict[str, Any]] = field(default_factory=list)
+    """What was met on the way, skipped files included, with the columns of the view `problems`."""
+
+    @property
+    def ok(self) -> bool:
+        """Something was recognised, and nothing that had to be read was refused."""
+        failed = any(problem["severity"] == "error" for problem in self.problems)
+        return bool(self.runs or self.unchanged) and not failed
+
+
+class Observer(NamedTuple):
+    """Told how an ingest is going."""
+
+    waiting: Callable[[str], None] = lambda message: None
+    advanced: Callable[[int, int], None] = lambda done_bytes, total_bytes: None
+
+
+def ingest(
+    *paths: PathLike,
+    db: PathLike | None = None,
+    labels: Mapping[str, str] | None = None,
+    layout: str | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    wait: float = WAIT_SECONDS,
+    nntrainer_points: Literal["before", "after"] | None = None,
+    gna_clock_mhz: float | None = None,
+    _observer: Observer | None = None,
+) -> IngestResult:
+    """Read files, folders and archives into the database, as `logpipe ingest` does.
+
+    A bad file raises nothing: the others are stored, and the result lists its problem.
+    """
+    names = [os.fspath(path) for path in paths]
+    for name in names:
+        if name != STANDARD_INPUT and not os.path.exists(name):
+            raise LogpipeError(f"{name} does not exist. Check the path.")
+    if jobs is not None and jobs < 1:
+        raise UsageError("--jobs must be 1 or more.")
+    if nntrainer_points not in (None, "before", "after"):
+        raise UsageError("--nntrainer-points takes before or after.")
+    if gna_clock_mhz is not None and not 0 < gna_clock_mhz < math.inf:
+        raise UsageError("--gna-clock-mhz must be above 0: 400 for Core, 200 for Atom.")
+    labeller = _Labeller(checked_labels(labels or {}), Layout(layout) if layout else None)
+    options = {"nntrainer_points": nntrainer_points, "gna_clock_mhz": gna_clock_mhz}
+    observer = _observer or Observer()
+    path = database_path(db)
+
+    with ExitStack() as stack:
+        writer, stored, scratch = stack.enter_context(_destination(path, dry_run, wait, observer))
+        own = {os.path.realpath(f"{path}{suffix}") for suffix in ("", ".wal", ".scratch")}
+        found = Discovery(scratch, excluded=own)
+        found.search(names)
+        job = _Ingest(found, Ledger(stored), writer, options, force, observer)
+        candidates = job.fingerprint(labeller)
+        executor: Executor | None = None
+        while candidates:
+            to_read, candidates = job.choose(candidates)
+            if to_read:
+                if executor is None:
+                    executor, jobs = stack.enter_context(
+                        _executor(to_read, jobs, scheduler, scratch)
+                    )
+                for read in scheduling.read_all(to_read, options, scratch, executor, jobs or 1):
+                    job.store(*read)
+        return job.finish()
+
+
+@contextmanager
+def _destination(
+    path: Path, dry_run: bool, wait: float, observer: Observer
+) -> Iterator[tuple[Writer | None, list[StoredRecording], Path]]:
+    """The writer, what is already stored, and a scratch folder."""
+    if dry_run:
+        stored = []
+        if path.exists():
+            with reading(path) as database:
+                stored = catalogue.load(database)
+        with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
+            yield None, stored, Path(folder)
+        return
+    with writing(path, create=True, wait=wait, on_wait=observer.waiting) as database:
+        # Beside the database, as /tmp is often small. We hold the lock, so whatever lies there
+        # was left by an ingest that was killed.
+        scratch = scratch_folder(path).absolute()
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield Writer(database, scratch), catalogue.load(database), scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _executor(
+    to_read: Sequence[Candidate], jobs: int | None, scheduler: str | None, scratch: Path
+) -> Iterator[tuple[Executor, int]]:
+    """An executor to suit the work, and how many tasks it runs at once."""
+    size = sum(each.recording.size for each in to_read)
+    if jobs == 1 or (size < POOL_FROM_BYTES and len(to_read) < POOL_FROM_RECORDINGS):
+        yield executors.Inline(), 1
+    else:
+        jobs = jobs or executors.cores()
+        with executors.local_pool(jobs) as pool:
+            yield pool, jobs
+
+
+@dataclass(frozen=True)
+class _Labeller:
+    flags: dict[str, str]
+    layout: Layout | None
+
+    def labels(self, recording: Recording) -> tuple[dict[str, str], list[Problem]]:
+        from_layout = self.layout.labels(recording) if self.layout else {}
+        problems = []
+        if self.layout and from_layout is None:
+            message = (
+                f"does not fit --layout {self.layout.pattern}, so it lacks those labels. "
+                "Set them with `logpipe label`."
+            )
+            problems.append(Problem(Code.LAYOUT_MISMATCH, message, recording.path))
+        return folder_labels(recording) | (from_layout or {}) | self.flags, problems
+
+
+class _Ingest:
+    """The state of one ingest."""
+
+    def __init__(
+        self,
+        found: Discovery,
+        ledger: Ledger,
+        writer: Writer | None,
+        options: Mapping[str, Any],
+        force: bool,
+        observer: Observer,
+    ) -> None:
+        self._found = found
+        self._ledger = ledger
+        self._writer = writer
+        self._options = options
+        self._force = force
+        self._observer = observer
+        self._result = IngestResult()
+        self._path_problems: dict[Candidate, list[Problem]] = {}
+        self._barren: set[str] = set()  # digests that gave no run
+        self._fresh: set[StoredRecording] = set()  # read by this ingest
+        self._bytes: Counter[str] = Counter()
+
+    def fingerprint(self, labeller: _Labeller) -> list[Candidate]:
+        for recording in self._found.recordings:
+            labels, problems = labeller.labels(recording)
+            try:
+                self._path_problems[Candidate(recording, labels)] = problems
+            except Refusal as refusal:
+                self._found.note(recording.places[0], refusal.problem)
+            except OSError as error:
+                self._found.note(recording.places[0], unreadable(error))
+        return list(self._path_problems)
+
+    def choose(self, candidates: Iterable[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+        """Settle those that are stored. Returns those to read, and copies that must wait."""
+        to_read, later, relabelled = [], [], []
+        pending: dict[str, LabelIndex] = defaultdict(LabelIndex)
+        for new in candidates:
+            if new.digest not in self._barren and any(pending[new.digest].agreeing(new.labels)):
+                later.append(new)
+                continue
+            same = self._ledger.same(new)
+            if same and not self._must_read_again(same, new):
+                if self._ledger.add_labels(same, new.labels):
+                    relabelled.append(same)
+                self._already_stored(same, new)
+                continue
+            try:
+                new.replaces = same or self._ledger.shorter(new)
+            except (OSError, Refusal):
+                new.replaces = None  # reading it will say why
+            pending[new.digest].add(new.labels, new)
+            to_read.append(new)
+        if self._writer and relabelled:
+            self._writer.relabel(list(dict.fromkeys(relabelled)))
+        self._bytes["total"] += sum(each.recording.size for each in to_read)
+        self._observer.advanced(self._bytes["done"], self._bytes["total"])
+        return to_read, later
+
+    def store(self, group: Sequence[Candidate], outcomes: Sequence[Outcome], batch: Batch) -> None:
+        recordings = []
+        for new, outcome in zip(group, outcomes, strict=True):
+            self._bytes["done"] += new.recording.size
+            if not outcome.runs:
+                self._no_run(new, outcome)
+                continue
+            problems = (
+                outcome.problems + self._path_problems[new] + self._same_timings(new, outcome)
+            )
+            stored = self._ledger.record(new, outcome.runs, outcome.options_used)
+            self._fresh.add(stored)
+            recordings.append((stored, problems))
+            self._report(problems)
+            for named, run in zip(stored.runs, outcome.runs, strict=True):
+                self._report(run.problems, named.name)
+                self._result.runs.append(
+                    {
+                        "run": named.name,
+                        "source": run.source,
+                        "status": run.status,
+                        "labels": named.labels,
+                        "replaced": new.replaces is not None,
+                    }
+                )
+        if self._writer and recordings:
+            self._writer.write(batch, recordings)
+        self._observer.advanced(self._bytes["done"], self._bytes["total"])
+
+    def finish(self) -> IngestResult:
+        if self._writer:
+            self._writer.replace_notes(sorted(self._found.seen), self._found.notes)
+        self._report(problem for _, problem in self._found.notes)
+        return self._result
+
+    def _must_read_again(self, same: StoredRecording, new: Candidate) -> bool:
+        # Never from a shorter copy of a log that has since grown: that would lose its end.
+        current = same.digests[0] == new.digest and same not in self._fresh
+        return current and (self._force or is_stale(same, self._options))
+
+    def _already_stored(self, same: StoredRecording, new: Candidate) -> None:
+        self._result.unchanged += 1
+        if not {file.location for file in same.files} & {file.location for file in new.files}:
+            message = (
+                f"has the same bytes as the run {same.runs[0].name}, so it was not stored again. "
+                "A copy is not a repeat."
+            )
+            problem = Problem(Code.DUPLICATE, message, new.recording.path)
+            self._found.note(new.recording.places[0], problem)
+
+    def _no_run(self, new: Candidate, outcome: Outcome) -> None:
+        self._barren.add(new.digest)
+        places = new.recording.places
+        for problem in outcome.problems:
+            if places[0].by_name and problem.code.severity != "error":
+                problem = replace(problem, code=Code.UNRECOGNISED)
+            self._found.note(places[0], problem)
+        if not outcome.problems:
+            for place in places:
+                self._found.pass_over(place, "holds no log that logpipe reads")
+
+    def _same_timings(self, new: Candidate, outcome: Outcome) -> list[Problem]:
+        twin = self._ledger.twin(new)
+        if not (outcome.timed and twin) or twin is new.replaces:
+            return []
+        message = (
+            f"has the same timings as the run {twin.runs[0].name} ({spell(twin.runs[0].labels)}) "
+            "under other labels, and both are stored. To correct a label, use `logpipe label`, "
+            "and remove the spare run with `logpipe forget`."
+        )
+        return [Problem(Code.SAME_TIMINGS, message, new.recording.path)]
+
+    def _report(self, problems: Iterable[Problem], run: str | None = None) -> None:
+        self._result.problems += [{"run": run, **problem.row()} for problem in problems]

@@ -1,0 +1,112 @@
+"""The work that an executor is handed: read some recordings and frame them as one batch."""
+
+import errno
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from logpipe import limits
+from logpipe.errors import LogpipeError
+from logpipe.formats import registry
+from logpipe.formats.base import CHUNK_BYTES, Reading, Shelf
+from logpipe.ingestion.discovery import Recording, unreadable
+from logpipe.model import Run
+from logpipe.problems import Code, Problem, Refusal
+from logpipe.store.batch import Batch, pack
+
+MESSAGES_PER_CODE = 5  # more than that in one file are counted into the last
+MESSAGE_LENGTH = 600
+_BUGS = (Exception, pl.exceptions.PanicException)
+
+
+@dataclass
+class Outcome:
+    """What became of one recording."""
+
+    runs: list[Run] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    options_used: dict[str, Any] = field(default_factory=dict)
+    timed: bool = False  # it holds times, which two real runs never have in common
+
+
+def read_batch(
+    recordings: Sequence[Recording],
+    options: Mapping[str, Any],
+    scratch: Path,
+    mapper: Callable[..., Iterable[Any]] = map,
+) -> tuple[list[Outcome], Batch]:
+    outcomes = [_read(recording, options, scratch, mapper) for recording in recordings]
+    try:
+        batch = pack([run for outcome in outcomes for run in outcome.runs])
+    except _BUGS:
+        outcomes = list(map(_if_storable, outcomes, recordings))
+        batch = pack([run for outcome in outcomes for run in outcome.runs])
+    light = iter(batch.runs)  # the series travel in the frames alone
+    return [replace(each, runs=[next(light) for _ in each.runs]) for each in outcomes], batch
+
+
+def _read(
+    recording: Recording,
+    options: Mapping[str, Any],
+    scratch: Path,
+    mapper: Callable[..., Iterable[Any]],
+) -> Outcome:
+    shelf = Shelf(scratch if recording.size > CHUNK_BYTES else None)
+    reading = Reading(recording.files, options, shelf, mapper)
+    try:
+        registry.read(recording.format, reading)
+        for run in reading.runs:
+            limits.NAMES.check(len(run.series))
+    except Refusal as refusal:
+        return _refused(refusal.problem, recording)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise
+        return _refused(unreadable(error), recording)
+    except (BrokenExecutor, CancelledError, LogpipeError):
+        raise
+    except _BUGS as error:
+        cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+        message = f"the reader failed ({cause}). {Code.INTERNAL_ERROR.remedy}"
+        return _refused(Problem(Code.INTERNAL_ERROR, message), recording)
+    for run in reading.runs:
+        run.problems = _merged(run.problems, recording.path)
+    timed = any(series.unit == "ms" for run in reading.runs for series in run.series)
+    problems = _merged(reading.problems, recording.path)
+    return Outcome(reading.runs, problems, reading.options_used, timed)
+
+
+def _if_storable(outcome: Outcome, recording: Recording) -> Outcome:
+    """Keeps one recording's impossible number from costing the whole batch."""
+    try:
+        pack(outcome.runs)
+    except _BUGS:
+        message = f"it holds a number too large to be real. {Code.DAMAGED.remedy}"
+        return _refused(Problem(Code.DAMAGED, message), recording)
+    return outcome
+
+
+def _refused(problem: Problem, recording: Recording) -> Outcome:
+    return Outcome(problems=_merged([problem], recording.path))
+
+
+def _merged(problems: Iterable[Problem], default_path: str) -> list[Problem]:
+    """One row per message and file, with its first line and its count."""
+    kinds: dict[tuple[str, Code], dict[str, Problem]] = {}
+    for problem in problems:
+        path = problem.path or default_path
+        rows = kinds.setdefault((path, problem.code), {})
+        message = problem.message
+        if len(message) > MESSAGE_LENGTH:
+            message = message[:MESSAGE_LENGTH] + "..."
+        if message not in rows and len(rows) >= MESSAGES_PER_CODE:
+            message = "more of this kind."
+        if message in rows:
+            rows[message].count += problem.count
+        else:
+            rows[message] = replace(problem, path=path, message=message)
+    return [problem for rows in kinds.values() for problem in rows.values()]

@@ -1,0 +1,1 @@
+"""Rows to figures to page and PNG. Reads the public views only."""

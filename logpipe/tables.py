@@ -1,0 +1,144 @@
+"""Rows as text: a table that fits the terminal, CSV, JSON or Markdown."""
+
+import csv
+import io
+import json
+import math
+import shutil
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from itertools import groupby, zip_longest
+from typing import Any, NamedTuple
+
+from rich.cells import cell_len, chop_cells
+
+from logpipe.labels import spell
+from logpipe.text import MISSING, for_markdown, for_spreadsheet, for_terminal
+
+Row = Mapping[str, Any]
+GAP = "  "
+NARROWEST = 8
+
+
+class Column(NamedTuple):
+    key: str
+    title: str
+    show: Callable[[Any], str] | None = None  # for numbers, which are set to the right
+
+
+def plain(value: Any) -> str:
+    if value is None:
+        return MISSING
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e6 else f"{value:.0f}"
+    return spell(value) if isinstance(value, dict) else str(value)
+
+
+def as_terminal(
+    rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Row], str] | None = None
+) -> str:
+    """Long cells wrap, so nothing is cut off. Neighbours with one `heading` stand under it."""
+    indent = GAP if heading else ""
+    room = shutil.get_terminal_size().columns
+    cells = [[for_terminal((c.show or plain)(row[c.key])) for c in columns] for row in rows]
+    titles = [for_terminal(column.title) for column in columns]
+    widths = [max(map(_width, set(texts))) for texts in zip(titles, *cells, strict=True)]
+    _shrink(widths, columns, room - len(indent) - len(GAP) * (len(columns) - 1))
+
+    def set_row(texts: Sequence[str]) -> Iterator[str]:
+        for pieces in zip_longest(*map(_wrap, texts, widths), fillvalue=""):
+            padded = (
+                " " * (width - _width(piece)) + piece
+                if column.show
+                else piece + " " * (width - _width(piece))
+                for piece, width, column in zip(pieces, widths, columns, strict=True)
+            )
+            yield indent + GAP.join(padded).rstrip()
+
+    lines = list(set_row(titles))
+    headed = zip(map(heading or (lambda _: ""), rows), cells, strict=True)
+    for title, group in groupby(headed, key=lambda pair: pair[0]):
+        if heading:
+            lines += _wrap(for_terminal(title), room)
+        for _, texts in group:
+            lines += set_row(texts)
+    return "\n".join(lines)
+
+
+def as_markdown(rows: Sequence[Row], columns: Sequence[Column]) -> str:
+    lines = [
+        [for_markdown(column.title) for column in columns],
+        ["---:" if column.show else "---" for column in columns],
+        *([for_markdown((c.show or plain)(row[c.key])) for c in columns] for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def as_csv(rows: Sequence[Row], keys: Sequence[str]) -> str:
+    def cell(value: Any) -> Any:
+        if isinstance(value, dict | list):
+            value = json.dumps(_jsonable(value), ensure_ascii=False)
+        return for_spreadsheet(value) if isinstance(value, str) else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(cell, keys))
+    writer.writerows([cell(row[key]) for key in keys] for row in rows)
+    return text.getvalue().removesuffix("\n")
+
+
+def as_json(value: Any) -> str:
+    """A list gets a line per item, which suits grep and diff."""
+    if isinstance(value, list) and value:
+        return "[\n" + ",\n".join(json.dumps(_jsonable(item)) for item in value) + "\n]"
+    return json.dumps(_jsonable(value), indent=2)
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """A paragraph at the terminal's width. Paths and flags stay in one piece."""
+    return textwrap.fill(
+        for_terminal(text),
+        shutil.get_terminal_size().columns,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _jsonable(value: Any) -> Any:
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Decimal):
+        return int(value) if value == int(value) else float(value)
+    if isinstance(value, Mapping):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def _shrink(widths: list[int], columns: Sequence[Column], room: int) -> None:
+    """Narrow the widest text columns until the table fits, or none can give more."""
+    texts = [index for index, column in enumerate(columns) if not column.show]
+    for index in texts:
+        widths[index] = min(widths[index], max(room, NARROWEST))
+    while texts and sum(widths) > room:
+        widest = max(texts, key=widths.__getitem__)
+        if widths[widest] <= NARROWEST:
+            return
+        widths[widest] -= 1
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if _width(text) <= width:
+        return [text]
+    lines = textwrap.wrap(text, width, break_on_hyphens=False)
+    return [piece for line in lines for piece in chop_cells(line, width)]
