@@ -1,0 +1,47 @@
+"""A page and its PNGs, written to a folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from logpipe.errors import LogpipeError
+from logpipe.reporting.kit import folder
+from logpipe.reporting.kit.plot import Plot
+from logpipe.reporting.kit.png import render_pngs
+
+
+@dataclass(frozen=True)
+class Published:
+    page: Path
+    pngs: tuple[Path, ...]
+    warning: str | None  # why PNGs are missing, and the remedies
+
+
+def publish(out: Path, html: str, plots: Sequence[Plot], *, png: bool | None = None) -> Published:
+    """Write `out/index.html`, then `out/plots/<id>.png`.
+
+    With `png=None`, PNGs that cannot be made are a warning. With True they are an error, raised
+    after the page is written.
+    """
+    names = {} if png is False else {f"plots/{plot.id}.png": plot for plot in plots}
+    page = out / "index.html"
+    folder.claim(out, [page.name, *names])
+    folder.write(page, html.encode("utf-8", "backslashreplace"))
+
+    images, failure = render_pngs(list(names.values()))
+    written = dict(zip(names, images, strict=False))
+    for name, image in written.items():
+        folder.write(out / name, image)
+    folder.record(out, [page.name, *written])
+
+    warning = None
+    if failure:
+        made = f"only {len(images)} of its {len(names)} PNGs" if images else "no PNG"
+        warning = (
+            f"{page} was written, but {made}: {failure}. Install Chrome or Chromium (BROWSER_PATH "
+            "names one that is not on PATH), or a kaleido that brings its own: "
+            "`pip install kaleido==0.2.1`. --no-png skips them."
+        )
+        if png:
+            raise LogpipeError(warning)
+    return Published(page, tuple(out / name for name in written), warning)
