@@ -19,6 +19,9 @@ R = TypeVar("R")
 
 HEAD_BYTES = 2048
 CHUNK_BYTES = 8 << 20
+# A polars query costs as much as plain Python spends on a few hundred lines. So bulk readers
+# parse files up to this size in plain Python, and only larger ones with polars.
+SMALL_BYTES = 256 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +111,7 @@ class Reading:
     shelf: Shelf = field(default_factory=Shelf)
     mapper: Callable[..., Iterable[Any]] = map
     chunk_bytes: int = CHUNK_BYTES
+    small_bytes: int = SMALL_BYTES
 
     runs: list[Run] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)

@@ -64,13 +64,20 @@ def split_lines(data: bytes, first_number: int = 1) -> Iterator[Line]:
     rows = decode(data).split("\n")
     last = first_number + len(rows) - 1
     for number, row in enumerate(rows, first_number):
-        pid = None
-        while prefix := _PREFIX.match(row):
-            row = row[prefix.end() :]
-            if prefix.lastgroup:
-                pid = int(prefix[prefix.lastgroup][:18])
+        row, pid = without_prefix(row)
         pieces = row.split("\r")
         for index, piece in enumerate(pieces, 1):
             text = piece.strip("\ufffd").rstrip()
             if text and not text.startswith(_FENCES):
                 yield Line(number, text, pid, number < last or index < len(pieces))
+
+
+def without_prefix(row: str) -> tuple[str, int | None]:
+    """A line without what logcat, CI or a terminal put before it, and the pid named there."""
+    pid = None
+    start = 0
+    while prefix := _PREFIX.match(row, start):
+        start = prefix.end()
+        if prefix.lastgroup:
+            pid = int(prefix[prefix.lastgroup][:18])
+    return row[start:], pid

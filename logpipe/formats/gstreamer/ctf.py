@@ -1,0 +1,118 @@
+"""GstShark's binary trace: `datastream`, and the `metadata` that a killed run lacks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from logpipe.formats.base import File, Reading
+from logpipe.formats.chunks import Chunk
+from logpipe.formats.gstreamer import ctf_layouts, series
+from logpipe.formats.gstreamer.ctf_chunk import LEAP_US, WRAP_US, Decoded, Decoder
+from logpipe.formats.gstreamer.ctf_layouts import CPU_ID, HEADER, USUAL
+from logpipe.formats.lines import decode
+from logpipe.model import Run
+from logpipe.problems import Code
+
+MAGIC = bytes.fromhex("c11ffcc1 d18e637435a1cd428e70a9cffa712793")
+FIRST_EVENT = 54  # after the packet's header and the init event, which measures nothing
+_MOST_CORES = 512
+_WINDOW_BYTES = 64 << 10
+_KILLED = "Stop the pipeline with EOS (gst-launch-1.0 -e), or set GST_SHARK_FILE_BUFFERING=0."
+
+
+def read(reading: Reading, stream: File, metadata: File | None) -> Run | None:
+    """A run, unless the trace holds no event."""
+    declared, whole = ctf_layouts.declared(decode(metadata.read()) if metadata else "")
+    layouts = tuple({layout.id: layout for layout in (*USUAL, *declared)}.values())
+    decoder = Decoder(layouts, reading.shelf if stream.size > reading.small_bytes else None)
+    trace = _decode(reading, stream, decoder)
+    if trace.blocked_by == CPU_ID and all(layout.id != CPU_ID for layout in layouts):
+        window = stream.read(trace.stop, trace.stop + _WINDOW_BYTES)
+        trace = _decode(reading, stream, _with_cores(decoder, window))
+    if not trace.events.counts and stream.size <= FIRST_EVENT:
+        return None
+
+    run = reading.new_run("gstshark-ctf")
+    series.fill_run(run, trace.events)
+    lost = stream.size - trace.stop
+    if trace.blocked_by is not None:
+        run.cut_short(
+            f"cannot be decoded from byte {trace.stop:,}, and CTF has no marker to resume at, so "
+            f"the last {lost:,} bytes were left out. Copy the file again if it is damaged.",
+            path=stream.path,
+        )
+    elif lost:
+        message = f"ends inside an event, so the run was probably killed. {_KILLED}"
+        run.cut_short(message, path=stream.path)
+    if metadata is None:
+        message = "has no metadata beside it, so GstShark 0.8's layout was assumed."
+        run.note(Code.MISSING_FILE, message, path=stream.path)
+    elif not whole or not trace.ids <= {layout.id for layout in declared}:
+        message = (
+            f"is {'cut' if metadata.size else 'empty'}, so the run was probably killed. "
+            "Its events were recovered by GstShark 0.8's layout."
+        )
+        run.cut_short(message, path=metadata.path)
+    if trace.leaps:
+        message = (
+            "the clock leaps by over ten minutes. Unless the pipeline was idle that long, "
+            "the file is damaged, and its duration, rates and busy shares are wrong."
+        )
+        run.note(Code.BAD_VALUES, message, path=stream.path, count=trace.leaps)
+    return run
+
+
+def note_empty(run: Run, stream: File) -> None:
+    message = f"is empty. GstShark buffers it, so this run was probably killed. {_KILLED}"
+    run.cut_short(message, code=Code.EMPTY_TRACE, path=stream.path)
+
+
+def _decode(reading: Reading, stream: File, decoder: Decoder) -> Decoded:
+    trace = Decoded(min(FIRST_EVENT, stream.size))
+    chunks = [
+        Chunk(stream, start, stop)
+        for start, stop in pairwise(_borders(stream, decoder, reading.chunk_bytes))
+    ]
+    for chunk, part in zip(chunks, reading.map(decoder, chunks), strict=True):
+        if chunk.start != trace.stop:  # the guessed border lay inside an event
+            part = decoder(chunk._replace(start=trace.stop))
+        if trace.events.counts and part.events.counts:
+            gap = (part.events.start - trace.events.end) % (WRAP_US * 1000)
+            part.events.shift(trace.events.end + gap - part.events.start)
+            trace.leaps += gap > LEAP_US * 1000
+        trace.events.extend(part.events)
+        trace.ids |= part.ids
+        trace.leaps += part.leaps
+        trace.stop, trace.blocked_by = part.stop, part.blocked_by
+        if trace.blocked_by is not None:
+            break
+    return trace
+
+
+def _borders(stream: File, decoder: Decoder, chunk_bytes: int) -> Iterator[int]:
+    at = FIRST_EVENT
+    while at < stream.size:
+        yield at
+        at += chunk_bytes
+        if at < stream.size:
+            at += decoder.border(stream.read(at, at + _WINDOW_BYTES)) or 0
+    yield stream.size
+
+
+def _with_cores(decoder: Decoder, window: bytes) -> Decoder:
+    """Only `metadata` gives the number of cores. Take the fewest that let the bytes decode.
+
+    More can fit too, by swallowing the event that follows.
+    """
+    best, most_decoded = decoder, 0
+    for cores in range(1, _MOST_CORES + 1):
+        trial = replace(decoder, layouts=(*decoder.layouts, ctf_layouts.cpu_layout(cores)))
+        events, rest = trial.frame(window)
+        times = [HEADER.unpack_from(event)[1] for event in events]
+        if any((now - before) % WRAP_US > LEAP_US for before, now in pairwise(times)):
+            continue
+        if trial.obstacle(rest) is None:
+            return trial
+        if len(events) > max(most_decoded, 8):  # the window holds damage further on
+            best, most_decoded = trial, len(events)
+    return best

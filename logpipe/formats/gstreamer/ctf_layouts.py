@@ -1,0 +1,149 @@
+"""The layout of each kind of CTF event: as `metadata` declares it, or as GstShark 0.8 writes it."""
+
+import re
+import struct
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from logpipe.formats.gstreamer.events import NUMBERS, PERIODIC
+from logpipe.problems import Code, Refusal
+
+HEADER = struct.Struct("<HI")  # the event's id, and its time in microseconds
+CPU_ID = 1
+LONGEST_NAME = 1024
+_STRING = "s"
+
+_BLOCK = re.compile(
+    r"\bevent\s*\{\s*name\s*=\s*\"?(\w+)\"?\s*;\s*id\s*=\s*(\d{1,4})\s*;\s*stream_id\s*=\s*\d+\s*;"
+    r"\s*(?:fields\s*:=\s*struct\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}\s*;\s*)?\}\s*;"
+)
+_FIELD = re.compile(r"\s*(?:string\s|(integer|floating_point)\s*\{([^{}]*)\})\s*([^\s;{}]+)\s*;")
+_SIZE = re.compile(r"(?:size|mant_dig)\s*=\s*(\d+)")
+_CODES = {"integer": {"8": "B", "16": "H", "32": "I", "64": "Q"}, "floating_point": {"24": "f"}}
+_AS_IN_TEXT = {"proc_time": "proctime", "scheduling": "scheduletime", "bps": "bitrate"}
+_NAMES = {"interlatency": 2, "cpuusage": 0}  # strings that lead an event, where that is not 1
+_RECORDS = ("proctime", "interlatency", "scheduletime", "queuelevel", "buffer", *PERIODIC)
+
+
+@dataclass(frozen=True)
+class Layout:
+    id: int
+    record: str
+    fields: tuple[tuple[str, str], ...]  # each name, and its `struct` code or _STRING
+
+    @cached_property
+    def numbers(self) -> dict[str, str]:
+        return {name: code for name, code in self.fields if code != _STRING}
+
+    @cached_property
+    def tail_bytes(self) -> int:
+        return struct.calcsize("<" + "".join(self.numbers.values()))
+
+    @property
+    def stored(self) -> bool:
+        return self.record in _RECORDS
+
+    @property
+    def number_per_subject(self) -> bool:
+        """Its fields are cores, or (before GstShark 0.5.2) pads."""
+        return self.record in PERIODIC and len(self.numbers) == len(self.fields)
+
+    def pattern(self, letter: bytes = b"[^\\0]") -> bytes:
+        """A regex for one whole event."""
+        parts = [re.escape(self.id.to_bytes(2, "little")), b".{4}"]
+        for _, code in self.fields:
+            if code == _STRING:
+                parts.append(letter + b"{1,%d}+\\0" % LONGEST_NAME)
+            else:
+                parts.append(b".{%d}" % struct.calcsize("<" + code))
+        # One repeat in the place of many runs several times faster.
+        return re.sub(
+            rb"(?:\.\{\d+\}){2,}",
+            lambda run: b".{%d}" % sum(map(int, re.findall(rb"\d+", run[0]))),
+            b"".join(parts),
+        )
+
+
+def _usual(event_id: int, record: str, fields: str) -> Layout:
+    pairs = [field.partition(":")[::2] for field in fields.split()]
+    return Layout(event_id, record, tuple(pairs))
+
+
+USUAL = (
+    _usual(2, "proctime", "element:s time:Q"),
+    _usual(3, "interlatency", "from_pad:s to_pad:s time:Q"),
+    _usual(4, "framerate", "pad:s fps:Q"),
+    _usual(5, "scheduletime", "pad:s time:Q"),
+    _usual(
+        6,
+        "queuelevel",
+        "queue:s size_bytes:I max_size_bytes:I size_buffers:I max_size_buffers:I "
+        "size_time:Q max_size_time:Q",
+    ),
+    _usual(7, "bitrate", "pad:s bitrate:Q"),
+    _usual(
+        8, "buffer", "pad:s pts:Q dts:Q duration:Q offset:Q offset_end:Q size:Q flags:I refcount:I"
+    ),
+)
+
+
+def cpu_layout(cores: int) -> Layout:
+    return Layout(CPU_ID, "cpuusage", tuple((f"cpu{core}", "f") for core in range(cores)))
+
+
+@lru_cache(maxsize=16)  # a fleet's traces share their metadata
+def declared(metadata: str) -> tuple[tuple[Layout, ...], bool]:
+    """The layouts that the text declares in full, and whether it ends with one of them."""
+    layouts: dict[int, Layout] = {}
+    end = 0
+    for block in _BLOCK.finditer(metadata):
+        name, event_id, fields = block[1], int(block[2]), block[3] or ""
+        end = block.end()
+        if name == "init":
+            continue
+        layout = Layout(event_id, _AS_IN_TEXT.get(name, name), _fields(name, fields))
+        _check(layout)
+        if layouts.setdefault(event_id, layout) != layout:
+            raise Refusal(
+                Code.AMBIGUOUS,
+                f"metadata gives the id {event_id} to two kinds of event, as GstShark 0.4.7 does "
+                "with framerate and bitrate. Record them one at a time, or with a newer GstShark.",
+            )
+    return tuple(layouts.values()), end > 0 and not metadata[end:].strip()
+
+
+def _fields(event: str, text: str) -> tuple[tuple[str, str], ...]:
+    fields = []
+    at = 0
+    while field := _FIELD.match(text, at):
+        number_type, details, name = field.groups()
+        size = _SIZE.search(details or "")
+        code = _CODES[number_type].get(size[1] if size else "") if number_type else _STRING
+        if code is None:
+            raise _misfit(event)
+        name = name.removeprefix("_")
+        fields.append((_AS_IN_TEXT.get(name, name), code))
+        at = field.end()
+    if text[at:].strip() or len(dict(fields)) < len(fields):
+        raise _misfit(event)
+    return tuple(fields)
+
+
+def _check(layout: Layout) -> None:
+    """Refuse a known event whose fields are not the ones that we understand."""
+    if not layout.stored or (layout.number_per_subject and layout.fields):
+        return
+    names = _NAMES.get(layout.record, 1)
+    needed = {number for number in NUMBERS[layout.record] if not number.startswith("max_")}
+    strings = [index for index, (_, code) in enumerate(layout.fields) if code == _STRING]
+    whole_numbers = {name for name, code in layout.numbers.items() if code != "f"}
+    if strings != list(range(names)) or not needed <= whole_numbers:
+        raise _misfit(layout.record)
+
+
+def _misfit(event: str) -> Refusal:
+    return Refusal(
+        Code.DAMAGED,
+        f"metadata declares fields for {event} that no known GstShark writes. If it is damaged, "
+        "ingest datastream alone; otherwise record a text log with GST_DEBUG=GST_TRACER:7.",
+    )

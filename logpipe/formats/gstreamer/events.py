@@ -1,0 +1,160 @@
+"""Tracer events, the same whether they came as CTF or as text, tallied by what they are about."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from logpipe import limits
+from logpipe.formats.base import Shelf
+from logpipe.formats.gstreamer import tracks
+from logpipe.formats.gstreamer.tracks import Track
+
+UNSET = 2**64 - 1
+_LEVELS = ("size_buffers", "size_bytes", "size_time")
+
+# The numbers that are read from each record. All times are nanoseconds.
+NUMBERS: dict[str, tuple[str, ...]] = {
+    "proctime": ("time",),
+    "interlatency": ("time",),
+    "scheduletime": ("time",),
+    "queuelevel": (*_LEVELS, *(f"max_{level}" for level in _LEVELS)),
+    "buffer": ("size", "pts"),
+    "framerate": ("fps",),
+    "bitrate": ("bitrate",),
+    "cpuusage": ("load",),
+    "latency": ("time",),
+    "element-latency": ("time",),
+    "element-reported-latency": ("min",),
+    "thread-rusage": ("time", "current-cpuload"),
+    "proc-rusage": ("time", "current-cpuload"),
+    "stats-buffer": ("buffer-size", "buffer-pts"),
+    "new-element": (),
+    "new-pad": (),
+}
+# These come about once a second, and each is weighed against the last, so they stay in lists.
+PERIODIC = ("framerate", "bitrate", "cpuusage")
+_STREAM_TIMES = ("pts", "buffer-pts")  # often unset, and may count from 1970
+
+
+class Subject(NamedTuple):
+    record: str
+    names: tuple[str, ...] = ()
+
+
+@dataclass
+class Events:
+    """What a stretch of a trace holds. Times are nanoseconds on the tracer's clock."""
+
+    counts: Counter[Subject] = field(default_factory=Counter)
+    tracks: dict[tuple[Subject, str], Track] = field(default_factory=dict)
+    impossible: int = 0  # numbers left out, such as a negative time that wrapped
+    start: float = math.inf
+    end: float = -math.inf
+
+    def add(
+        self, subject: Subject, times: Sequence[float], numbers: Mapping[str, Sequence[float]]
+    ) -> None:
+        """Take all the events about one subject, as columns."""
+        self._count(subject, len(times), min(times), max(times))
+        if subject.record == "queuelevel":
+            numbers = {**numbers, "fill": _fills(numbers)}
+            del numbers["max_size_bytes"], numbers["max_size_time"]
+        for name, values in numbers.items():
+            kept_times = times
+            if subject.record != "cpuusage" and max(values) >= _bound(name):
+                kept = [row for row, value in enumerate(values) if value < _bound(name)]
+                self.impossible += (len(values) - len(kept)) * _must_be_set(name)
+                kept_times, values = [times[row] for row in kept], [values[row] for row in kept]
+            if values:
+                self.tracks[subject, name] = tracks.from_lists(kept_times, values)
+
+    def add_frames(
+        self, frames: Mapping[str, pl.DataFrame], subjects: Sequence[Subject], shelf: Shelf
+    ) -> None:
+        """As `add`, from a frame per record: `subject` (an index), `clock` and its numbers."""
+        width = len(NUMBERS["queuelevel"])
+        parts = []
+        names: dict[str, list[str]] = {}
+        for record, frame in frames.items():
+            names[record] = list(NUMBERS[record])
+            if record == "queuelevel":
+                frame = frame.with_columns(fill=_FILL)
+                names[record][-2:] = ["fill"]
+            clock = pl.col("clock")
+            spans = frame.group_by("subject").agg(pl.len(), start=clock.min(), end=clock.max())
+            for index, *span in spans.iter_rows():
+                self._count(subjects[index], *span)
+            for number, name in enumerate(names[record]):
+                part = frame.select(
+                    key=pl.col("subject") * width + number,
+                    time=clock.cast(pl.Float64),
+                    value=pl.col(name).cast(pl.Float64),
+                ).filter(pl.col("value") < _bound(name))
+                self.impossible += (len(frame) - len(part)) * _must_be_set(name)
+                parts.append(part)
+        if parts:
+            for key, track in tracks.from_frame(pl.concat(parts), shelf).items():
+                subject = subjects[key // width]
+                self.tracks[subject, names[subject.record][key % width]] = track
+
+    def shift(self, time: float) -> None:
+        self.start += time
+        self.end += time
+        for track in self.tracks.values():
+            track.shift(time)
+
+    def extend(self, later: "Events") -> None:
+        self.counts.update(later.counts)
+        tracks.join(self.tracks, later.tracks)
+        self.impossible += later.impossible
+        self.start, self.end = min(self.start, later.start), max(self.end, later.end)
+        limits.NAMES.check(len(self.counts))
+
+    def of(self, record: str, number: str) -> dict[tuple[str, ...], Track]:
+        """The tracks of one number, by their subjects' names, in the order they began."""
+        found = [
+            (subject.names, track)
+            for (subject, name), track in self.tracks.items()
+            if name == number and subject.record == record
+        ]
+        return dict(sorted(found, key=lambda each: (each[1].first_time, each[0])))
+
+    def names(self, record: str) -> list[tuple[str, ...]]:
+        return sorted(subject.names for subject in self.counts if subject.record == record)
+
+    def _count(self, subject: Subject, rows: int, start: float, end: float) -> None:
+        self.counts[subject] += rows
+        self.start, self.end = min(self.start, start), max(self.end, end)
+
+
+def _bound(number: str) -> float:
+    """Values from here up are unset or impossible: 2**53 ns is over a hundred days."""
+    return 2.0**63 if number in _STREAM_TIMES else 2.0**53
+
+
+def _must_be_set(number: str) -> bool:
+    return number not in (*_STREAM_TIMES, "fill")
+
+
+# A queue is as full as the nearest of its limits. A limit of 0 is none.
+_FILL = pl.max_horizontal(
+    pl.when(pl.col(f"max_{level}") > 0, pl.col(level) < _bound(level)).then(
+        (pl.col(level) / pl.col(f"max_{level}")).clip(upper_bound=1)
+    )
+    for level in _LEVELS
+)
+
+
+def _fills(numbers: Mapping[str, Sequence[float]]) -> list[float]:
+    shares = [
+        [
+            min(1.0, size / most) if most and size < _bound(level) else -1.0
+            for size, most in zip(numbers[level], numbers[f"max_{level}"], strict=True)
+        ]
+        for level in _LEVELS
+    ]
+    return [fill if fill >= 0 else UNSET for fill in map(max, *shares)]

@@ -1,0 +1,218 @@
+"""Turns the events of a CTF trace or a text log into a run's series."""
+
+from collections import Counter
+from itertools import pairwise
+
+from logpipe.formats.gstreamer import cpu
+from logpipe.formats.gstreamer.events import NUMBERS, Events
+from logpipe.formats.gstreamer.names import Pad, PadNames, sounds_like_queue
+from logpipe.formats.gstreamer.tracks import NS_PER_MS, Track
+from logpipe.model import Kind, Run, Series, Unit
+from logpipe.problems import Code
+
+_QUEUE_TYPES = ("GstQueue", "GstQueue2", "GstMultiQueue")
+_NS_PER_S = 1e9
+
+_Paths = dict[tuple[Pad, Pad], Track]
+
+
+def fill_run(run: Run, events: Events) -> None:
+    if events.counts:
+        run.duration_ms = (events.end - events.start) / NS_PER_MS
+    pipeline = _Pipeline(run, events)
+    pipeline.add_elements()
+    pipeline.add_queues()
+    pipeline.add_paths()
+    pipeline.add_pads()
+    pipeline.add_rates()
+    _add_cpu(run, events)
+    if events.impossible:
+        message = "times or sizes that cannot be true, such as negative ones, were left out."
+        run.note(Code.BAD_VALUES, message, count=events.impossible)
+    ignored = {each.record: n for each, n in events.counts.items() if each.record not in NUMBERS}
+    if ignored:
+        message = f"records that logpipe does not store: {', '.join(sorted(ignored))}."
+        run.note(Code.IGNORED, message, count=sum(ignored.values()))
+
+
+class _Pipeline:
+    """The events, with every spelling of a pad resolved."""
+
+    def __init__(self, run: Run, events: Events) -> None:
+        self._run = run
+        self._events = events
+        self._types = {name: type_name for _, name, type_name in events.names("new-element")}
+        self._levelled = {name for (name,) in events.names("queuelevel")}
+        self._proctime = {name: track for (name,), track in events.of("proctime", "time").items()}
+        self._through = {Pad(*key): t for key, t in events.of("element-latency", "time").items()}
+        self._pads = PadNames(
+            [*self._types, *self._levelled, *self._proctime, *(p.element for p in self._through)]
+        )
+        self._sizes = self._buffers("size")
+        self._since_source = self._paths("interlatency")
+
+    def add_elements(self) -> None:
+        # A tee reports each branch. Adding them would count its own work once per branch.
+        slowest_pad: dict[str, Pad] = {}
+        for pad in sorted(self._through, key=lambda pad: self._through[pad].total):
+            slowest_pad[pad.element] = pad
+        ranked = {name: self._through[pad] for name, pad in slowest_pad.items()} | self._proctime
+        span = self._events.end - self._events.start
+        for position, name in enumerate(self._upstream_first(ranked)):
+            kind, track = self._kind(name), ranked[name]
+            tracer = "proctime" if name in self._proctime else "element-latency"
+            time = Series(kind, name, "time", "ms", position=position, note=tracer, additive=True)
+            time.op_type = self._types.get(name)
+            self._run.add(track.fill(time, NS_PER_MS))
+            if kind == "element" and span > 0:
+                basis = f"busy time ({tracer}) over the run's span; wall time, not CPU"
+                share = min(1.0, track.busy / span)
+                self._run.add(Series(kind, name, "utilization", "share", mean=share, note=basis))
+        for pad, track in self._through.items():
+            if ranked[pad.element] is not track:
+                self._add("pad", pad, "element_latency", "ms", track)
+        for (name,), track in self._events.of("element-reported-latency", "min").items():
+            self._add("element", name, "reported_latency", "ms", track)
+
+    def add_queues(self) -> None:
+        metrics: list[tuple[str, str, Unit]] = [
+            ("size_buffers", "level", "count"),
+            ("size_bytes", "level_bytes", "bytes"),
+            ("size_time", "level_time", "ms"),
+        ]
+        for number, metric, unit in metrics:
+            for (name,), track in self._events.of("queuelevel", number).items():
+                self._add("queue", name, metric, unit, track)
+        for (name,), track in self._events.of("queuelevel", "max_size_buffers").items():
+            if track.last_value:
+                self._run.add(Series("queue", name, "limit", "count").once(track.last_value))
+        fills = self._events.of("queuelevel", "fill")
+        for name in sorted(self._levelled):
+            if (name,) in fills:
+                fill = self._add("queue", name, "utilization", "share", fills[name,])
+                fill.note = "fill over the nearest limit, read as each buffer leaves"
+            else:
+                basis = "not measured: the queue has no limit, or the trace gives none"
+                self._run.add(Series("queue", name, "utilization", "share", note=basis))
+
+    def add_paths(self) -> None:
+        to_sinks = {ends: t for ends, t in self._since_source.items() if "sink" in ends[1].name}
+        paths = to_sinks | self._paths("latency")
+        between = Counter((source.element, sink.element) for source, sink in paths)
+        for (source, sink), track in paths.items():
+            by_element = source.element and between[source.element, sink.element] == 1
+            name = f"{source.element} -> {sink.element}" if by_element else f"{source} -> {sink}"
+            self._add("path", name, "latency", "ms", track)
+        for (source, pad), track in self._since_source.items():
+            if paths.get((source, pad)) is not track:
+                self._add("pad", f"{source} -> {pad}", "interlatency", "ms", track)
+
+    def add_pads(self) -> None:
+        for pad, track in self._sizes.items():
+            self._add("pad", pad, "buffer_size", "bytes", track).additive = True
+        for pad, track in self._buffers("pts").items():
+            self._add("pad", pad, "pts", "ms", track)
+        for pad, track in self._by_pad("scheduletime", "time").items():
+            self._add("pad", pad, "interval", "ms", track)
+
+    def add_rates(self) -> None:
+        for pad, track in self._by_pad("bitrate", "bitrate").items():
+            if bits := _periodic_rate(Series("pad", str(pad), "bitrate", "bit/s"), track):
+                self._run.add(bits)
+        rates: dict[Pad, Series] = {}
+        for pad, track in self._by_pad("framerate", "fps").items():
+            if frames := _periodic_rate(Series("pad", str(pad), "throughput", "1/s"), track):
+                rates[pad] = frames
+        for pad, track in self._one_event_per_buffer().items():
+            if pad not in rates and track.span > 0:
+                mean = (track.rows - 1) / track.span * _NS_PER_S
+                note = "buffers counted, over the time from the first to the last"
+                rates[pad] = Series("pad", str(pad), "throughput", "1/s", mean=mean, note=note)
+        self._run.series += rates.values()
+
+    def _one_event_per_buffer(self) -> dict[Pad, Track]:
+        """A track for each pad that has one. Later sources are better, and overwrite."""
+        found = dict(self._through)
+        with_output = {pad.element for pad in found}
+        found |= {Pad(e, "src"): t for e, t in self._proctime.items() if e not in with_output}
+        for paths in (self._paths("latency"), self._since_source):
+            sources = Counter(pad for _, pad in paths)
+            found |= {pad: track for (_, pad), track in paths.items() if sources[pad] == 1}
+        return found | self._by_pad("scheduletime", "time") | self._sizes
+
+    def _upstream_first(self, ranked: dict[str, Track]) -> list[str]:
+        """Links are not logged, but latency grows along a pipeline, and first buffers follow it."""
+        reached: dict[str, float] = {}
+        for (_, pad), track in self._since_source.items():
+            reached.setdefault(pad.element, track.total / track.rows)
+        if reached.keys() >= ranked.keys():
+            return sorted(ranked, key=lambda name: (reached[name], name))
+        return sorted(ranked, key=lambda name: (ranked[name].first_time, name))
+
+    def _kind(self, name: str) -> Kind:
+        if name in self._levelled or self._types.get(name) in _QUEUE_TYPES:
+            return "queue"
+        if name in self._types or not sounds_like_queue(name):
+            return "element"
+        message = (
+            f"{name} is taken for a queue by its name, so it is not ranked. "
+            "The queuelevel or stats tracer would tell for sure."
+        )
+        self._run.note(Code.ASSUMED, message)
+        return "queue"
+
+    def _paths(self, record: str) -> _Paths:
+        return {
+            (Pad(*names[:2]), Pad(*names[2:]))
+            if len(names) == 4
+            else (self._pads.find(names[0]), self._pads.find(names[1])): track
+            for names, track in self._events.of(record, "time").items()
+        }
+
+    def _by_pad(self, record: str, number: str) -> dict[Pad, Track]:
+        found = self._events.of(record, number).items()
+        return {self._pads.find(spelled): track for (spelled,), track in found}
+
+    def _buffers(self, number: str) -> dict[Pad, Track]:
+        """One number of the buffers that each pad pushed, from GstShark or else from stats."""
+        elements = {index: name for index, name, _ in self._events.names("new-element")}
+        pads = {index: (parent, name) for index, parent, name in self._events.names("new-pad")}
+        found = {}
+        for (index,), track in self._events.of("stats-buffer", f"buffer-{number}").items():
+            parent, name = pads.get(index, ("", f"pad {index}"))
+            found[Pad(elements.get(parent, ""), name)] = track
+        for (spelled,), track in self._events.of("buffer", number).items():
+            found[self._pads.split(spelled)] = track
+        return found
+
+    def _add(self, kind: Kind, name: str | Pad, metric: str, unit: Unit, track: Track) -> Series:
+        series = Series(kind, str(name), metric, unit)
+        return self._run.add(track.fill(series, NS_PER_MS if unit == "ms" else 1))
+
+
+def _periodic_rate(series: Series, counts: Track) -> Series | None:
+    """Reports are counts since the last one, not rates, and the first has no known window."""
+    if counts.span <= 0:
+        return None
+    for (before, now), count in zip(pairwise(counts.times), counts.values[1:], strict=True):
+        if now > before:
+            series.add(count / (now - before) * _NS_PER_S, now / NS_PER_MS)
+    series.mean = (counts.total - counts.first_value) / counts.span * _NS_PER_S
+    series.note = "periodic counts over their windows, without the first"
+    return series
+
+
+def _add_cpu(run: Run, events: Events) -> None:
+    for (core,), track in events.of("cpuusage", "load").items():
+        cpu.add_core(run, core, [time / NS_PER_MS for time in track.times], track.values)
+    owners: dict[str, Kind] = {"thread-rusage": "thread", "proc-rusage": "process"}
+    for record, kind in owners.items():
+        for (name,), track in events.of(record, "time").items():
+            run.add(track.fill(Series(kind, name, "cpu_time", "ms", note="cumulative"), NS_PER_MS))
+            used = track.last_value - track.first_value
+            if track.span > 0 and used >= 0:
+                basis = "CPU time over wall time, where 1 is one whole core"
+                share = used / track.span
+                run.add(Series(kind, name, "utilization", "share", mean=share, note=basis))
+        for (name,), track in events.of(record, "current-cpuload").items():
+            run.add(track.fill(Series(kind, name, "load", "share"), 1000))
