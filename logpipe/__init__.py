@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 from logpipe.errors import LogpipeError
 
 if TYPE_CHECKING:
+    from logpipe.comparison.api import compare
     from logpipe.ingestion.pipeline import ingest
     from logpipe.store.queries import query
 
-__all__ = ["LogpipeError", "ingest", "query"]
+__all__ = ["LogpipeError", "compare", "ingest", "query"]
 
 _HOMES = {
+    "compare": "logpipe.comparison.api",
     "ingest": "logpipe.ingestion.pipeline",
     "query": "logpipe.store.queries",
 }

@@ -1,0 +1,93 @@
+"""What a comparison found. `--format json` is these fields, under these names."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["pass", "inconclusive", "regression"]
+Method = Literal["exact", "welch", "pooled", "paired", "single"]
+
+DEFAULT_THRESHOLD_PCT = 5
+SEVERITY: Mapping[Verdict | None, int] = {None: 0, "pass": 0, "inconclusive": 1, "regression": 2}
+
+
+def worst(verdicts: Iterable[Verdict | None]) -> Verdict:
+    return max(verdicts, key=SEVERITY.__getitem__, default=None) or "pass"
+
+
+@dataclass(frozen=True, slots=True)
+class MetricChange:
+    """One metric of one group of like runs, over all paired devices or on one of them."""
+
+    source: str
+    labels: Mapping[str, str]
+    device: str | None
+    """None for all paired devices together. Only a fleet has rows for single devices."""
+    metric: str
+    name: str
+    unit: str
+    baseline: float
+    candidate: float
+    change: float
+    """0.06 is 6% worse: more time or memory, or less throughput."""
+    low: float | None
+    high: float | None
+    """The 95% interval of `change`, uncorrected. None without repeats."""
+    threshold: float
+    verdict: Verdict | None
+    """None for a single device that is undecided, which does not hold up the gate."""
+    method: Method
+    more_runs: int | None
+    """If inconclusive, about how many more runs per side and device would settle it."""
+
+
+@dataclass(frozen=True, slots=True)
+class LayerChange:
+    """A layer's part in a group's change of time. The rows of a group add up to that change."""
+
+    source: str
+    labels: Mapping[str, str]
+    layer: str
+    delta_ms: float
+    status: Literal["matched", "added", "removed", "unexplained"]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A verdict that needs no statistics: a run that fails, a lost delegate, a budget."""
+
+    source: str | None
+    labels: Mapping[str, str]
+    device: str | None
+    verdict: Verdict
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """What went into the comparison, and what could not."""
+
+    baseline_runs: int
+    candidate_runs: int
+    """The runs that were paired and did not fail."""
+    paired_devices: tuple[str, ...]
+    lack_baseline: tuple[str, ...]
+    lack_candidate: tuple[str, ...]
+    unpaired_runs: tuple[str, ...]
+    partial_runs: tuple[str, ...]
+    failed_runs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """The answer of `compare`. `verdict` is the worst of those in `metrics` and `checks`."""
+
+    verdict: Verdict
+    baseline: str
+    candidate: str
+    coverage: Coverage
+    metrics: tuple[MetricChange, ...]
+    checks: tuple[Check, ...]
+    layers: tuple[LayerChange, ...]
+    """Largest change first, with what no layer explains at the end."""
+    warnings: tuple[str, ...]

@@ -1,0 +1,240 @@
+"""What to tell a reader, in order of importance. The terminal, Markdown and the page lay it out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from logpipe.comparison import wording
+from logpipe.comparison.inference import MOST_RUNS
+from logpipe.comparison.result import SEVERITY, Check, Comparison, LayerChange, MetricChange
+from logpipe.comparison.wording import listed
+from logpipe.tables import Column
+from logpipe.text import counted
+
+_DEVICES, _LAYERS, _LINES = 10, 4, 8  # how many are named before "and N more"
+_SHORT_TITLE = 10
+
+
+@dataclass(frozen=True)
+class Summary:
+    verdict: str
+    headline: str
+    coverage: str
+    columns: Sequence[Column]
+    rows: Sequence[dict[str, str]]  # each has its `group` too
+    rows_left_out: str | None
+    sections: dict[str, list[str]]  # lines under a title
+
+
+def summarise(comparison: Comparison, most_rows: int) -> Summary:
+    names = _Names(comparison)
+    fleet = [row for row in comparison.metrics if row.device is None]
+    # The worst group comes first, and its metrics keep their usual order.
+    titles = dict.fromkeys(map(group_of, sorted(fleet, key=badness, reverse=True)))
+    order = {title: place for place, title in enumerate(titles)}
+    fleet.sort(key=lambda row: order[group_of(row)])
+    shown = set(map(id, sorted(fleet, key=lambda row: -SEVERITY[row.verdict])[:most_rows]))
+    rest = len(fleet) - len(shown)
+    sections = {
+        "Checks": _checks(comparison.checks),
+        "Worst devices": list(_devices(comparison, names)),
+        "Where": list(_layers(comparison.layers, order, names)),
+        "To settle it": list(_advice(comparison, names)),
+    }
+    sections = {title: _first(lines, _LINES) for title, lines in sections.items()}
+    sections["Warnings"] = _first(list(comparison.warnings), most_rows)
+    return Summary(
+        verdict=comparison.verdict.upper(),
+        headline=f"{comparison.candidate} against {comparison.baseline}: "
+        + _reason(comparison, names),
+        coverage=" | ".join(_coverage(comparison)),
+        columns=_columns(comparison, fleet),
+        rows=[_cells(row, names) for row in fleet if id(row) in shown],
+        rows_left_out=f"{counted(rest, 'more row')} in --format json or csv." if rest else None,
+        sections={title: lines for title, lines in sections.items() if lines},
+    )
+
+
+def group_of(row: MetricChange | LayerChange | Check) -> str:
+    return wording.group_title(row.source, row.labels)
+
+
+def badness(row: MetricChange) -> tuple[int, float]:
+    return SEVERITY[row.verdict], row.change - row.threshold
+
+
+class _Names:
+    """Says no more of a row than is needed to tell it from the others."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._paths: dict[str, set[str]] = defaultdict(set)
+        for row in comparison.metrics:
+            if row.device is None:
+                paths = self._paths[group_of(row)]
+                if row.metric.startswith("latency"):
+                    paths.add(row.name)
+        self.several = len(self._paths) > 1
+
+    def metric(self, row: MetricChange) -> str:
+        several = len(self._paths[group_of(row)]) > 1
+        return wording.metric_title(row.metric, row.name, with_name=several)
+
+    def full(self, row: MetricChange) -> str:
+        group = group_of(row) if self.several else row.labels.get("model")
+        return " ".join(filter(None, (group, self.metric(row))))
+
+
+def _reason(comparison: Comparison, names: _Names) -> str:
+    verdict = comparison.verdict
+    checks = [check for check in comparison.checks if check.verdict == verdict]
+    rows = [row for row in comparison.metrics if row.verdict == verdict]
+    fleet = [row for row in rows if row.device is None]
+    if not rows or (checks and verdict != "pass"):
+        return _checks(checks)[0]
+    row = max(fleet or rows, key=badness)
+    on = f" on {row.device}" if row.device else ""
+    lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
+    return f"{lead}{names.full(row)}{on} {wording.change(row)}, limit {wording.limit(row)}"
+
+
+def _coverage(comparison: Comparison) -> Iterator[str]:
+    found = comparison.coverage
+    if devices := {*found.paired_devices, *found.lack_baseline, *found.lack_candidate}:
+        yield f"{len(found.paired_devices):,} of {counted(len(devices), 'device')} paired"
+    for lacking, side in (
+        (found.lack_candidate, comparison.candidate),
+        (found.lack_baseline, comparison.baseline),
+    ):
+        if lacking:
+            yield f"{len(lacking):,} {'lacks' if len(lacking) == 1 else 'lack'} {side}"
+    yield f"{counted(found.candidate_runs, 'run')} against {found.baseline_runs:,}"
+    for runs, fate in (
+        (found.partial_runs, "cut short"),
+        (found.failed_runs, "failed"),
+        (found.unpaired_runs, "unpaired"),
+    ):
+        if runs:
+            yield f"{counted(len(runs), 'run')} {fate}"
+
+
+def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Column]:
+    old, new = (side.rpartition("=")[2] for side in (comparison.baseline, comparison.candidate))
+    if old == new or max(len(old), len(new)) > _SHORT_TITLE:
+        old, new = "baseline", "candidate"
+    limits = [Column("limit", "limit", str)] if len({row.threshold for row in fleet}) > 1 else []
+    return [
+        Column("metric", "metric"),
+        Column("baseline", old, str),
+        Column("candidate", new, str),
+        Column("change", "change [95%]", str),
+        *limits,
+        Column("verdict", "verdict"),
+    ]
+
+
+def _cells(row: MetricChange, names: _Names) -> dict[str, str]:
+    return {
+        "group": group_of(row),
+        "metric": names.metric(row),
+        "baseline": wording.amount(row.baseline, row.unit),
+        "candidate": wording.amount(row.candidate, row.unit),
+        "change": wording.change(row),
+        "limit": wording.limit(row),
+        "verdict": row.verdict or "",
+    }
+
+
+def _checks(checks: Sequence[Check]) -> list[str]:
+    """Devices with the same fault share a line."""
+    devices: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for check in sorted(checks, key=lambda check: -SEVERITY[check.verdict]):
+        message = check.message + (": met" if check.verdict == "pass" else "")
+        devices[group_of(check), message] += filter(None, [check.device])
+    lines = []
+    for (group, message), where in devices.items():
+        place = f"{group} on {listed(where, _DEVICES)}" if where else group
+        lines.append(f"{place}: {message}" if place else message)
+    return lines
+
+
+def _devices(comparison: Comparison, names: _Names) -> Iterator[str]:
+    """Those that decide the verdict; or, for a fleet that does not pass, those changed most."""
+    causes = {
+        (group_of(check), check.device): check.message
+        for check in comparison.checks
+        if "delegate" in check.message
+    }
+    figures: list[tuple[MetricChange, list[MetricChange]]] = []
+    for row in comparison.metrics:  # a fleet's row is followed by those of its devices
+        if row.device is None:
+            figures.append((row, []))
+        else:
+            figures[-1][1].append(row)
+    lines = []
+    for fleet, rows in figures:
+        rows.sort(key=badness, reverse=True)
+        named = [row for row in rows if SEVERITY[row.verdict]]
+        if not named and SEVERITY[fleet.verdict]:
+            named = [row for row in rows[:3] if row.change > row.threshold]
+        parts = []
+        for row in named:
+            cause = causes.get((group_of(row), row.device))
+            note = cause or ("one run: rerun it" if row.verdict == "inconclusive" else None)
+            shown = f"{row.device} {wording.change(row, interval=False)}"
+            parts.append(f"{shown} ({note})" if note else shown)
+        if parts:
+            lines.append((badness(named[0]), f"{names.full(fleet)}: {listed(parts, _DEVICES)}"))
+    return (line for _, line in sorted(lines, reverse=True))
+
+
+def _layers(layers: Sequence[LayerChange], order: dict[str, int], names: _Names) -> Iterator[str]:
+    groups = defaultdict(list)
+    for row in layers:
+        groups[group_of(row)].append(row)
+    for title in sorted(groups, key=order.__getitem__):
+        if steps := largest_steps(groups[title], _LAYERS):
+            parts = ", ".join(f"{name} {wording.signed_ms(ms)}" for name, ms in steps)
+            yield f"{title}: {parts}" if names.several else parts
+
+
+def largest_steps(layers: Sequence[LayerChange], most: int) -> list[tuple[str, float]]:
+    """One group's largest changes by name, then the other layers together, then the unexplained."""
+    *rows, unexplained = layers
+    noticeable = max(abs(row.delta_ms) for row in layers) / 100
+    named = [row for row in rows[:most] if abs(row.delta_ms) > noticeable]
+    steps = [
+        (row.layer if row.status == "matched" else f"{row.layer} ({row.status})", row.delta_ms)
+        for row in named
+    ]
+    others = rows[len(named) :]
+    rest = [
+        (counted(len(others), "other layer"), sum(row.delta_ms for row in others)),
+        (unexplained.layer, unexplained.delta_ms),
+    ]
+    return steps + [step for step in rest if abs(step[1]) > noticeable / 10]
+
+
+def _advice(comparison: Comparison, names: _Names) -> Iterator[str]:
+    if comparison.verdict != "inconclusive":
+        return
+    rows = [row for row in comparison.metrics if row.verdict == "inconclusive"]
+    each = " on each device" if len(comparison.coverage.paired_devices) > 1 else ""
+    if any(row.method == "single" and row.device is None for row in rows):
+        yield "One run a side cannot tell a change from noise. Record three or more of each."
+    if devices := sorted({row.device for row in rows if row.device}):
+        yield f"Rerun {listed(devices, _DEVICES)}, three times a side."
+    for row in sorted(rows, key=badness, reverse=True):
+        if row.method == "single":
+            continue
+        if row.more_runs:
+            advice = f"about {counted(row.more_runs, 'more run')} a side{each}"
+        else:
+            advice = f"too close to the limit to settle with {MOST_RUNS} more runs"
+        if row.low is not None and row.low > row.threshold:
+            advice += " (among this many metrics, it could be chance)"
+        yield f"{names.full(row)}: {advice}"
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    more = [f"... and {len(lines) - most:,} more in --format json."] if len(lines) > most else []
+    return lines[:most] + more
