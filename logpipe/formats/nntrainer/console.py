@@ -1,0 +1,93 @@
+"""What an nntrainer program prints: training progress, then perhaps a profile report."""
+
+import re
+
+from logpipe.formats.base import File, Reading
+from logpipe.formats.lines import Line, read_lines
+from logpipe.formats.nntrainer.pool_table import PoolTable
+from logpipe.formats.nntrainer.time_table import TimeTable
+from logpipe.formats.nntrainer.training import RECORD, Training
+
+SOURCE = "nntrainer-console"
+MARKERS = (
+    "training loss:",
+    "validation loss :",
+    "profiled for",
+    ":forward(",
+    ":calcgrad(",
+    ":calcderiv(",
+    "nn_forward",
+    "memorypool #",
+    "cacheelem(",
+    "max memory size =",
+)
+
+# A build without logging prints these wherever it is, even inside another record.
+_LIBRARY_MESSAGE = re.compile(r"\([^\s():]{1,300}+:[^:]{1,200}+:[0-9]{1,7}\)(?: |$)")
+_EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
+
+
+def read(reading: Reading) -> None:
+    read_file(reading, reading.files[0])
+
+
+def read_file(reading: Reading, file: File) -> None:
+    processes: dict[int | None, _Process] = {}
+    for line in read_lines(file):
+        if line.pid not in processes:
+            processes[line.pid] = _Process(reading, file)
+        processes[line.pid].take(line)
+    for process in processes.values():
+        process.finish()
+
+
+class _Process:
+    """The output of one process. Training that starts over, or a second report, is a new run."""
+
+    def __init__(self, reading: Reading, file: File) -> None:
+        self._reading = reading
+        self._file = file
+        self._interrupted = ""  # the start of a record that a library message cut in two
+        self._first_line = 0
+        self._training, self._times, self._pools = Training(), TimeTable(), PoolTable()
+
+    def take(self, line: Line) -> None:
+        text, self._interrupted = self._interrupted + line.text, ""
+        if message := _LIBRARY_MESSAGE.search(text):
+            text, line = text[: message.start()], line._replace(whole=True)
+            if epoch := _EPOCH_ALONE.search(text):
+                self._interrupted = epoch[0]
+                return
+        end = 0
+        if "Loss" in text or "Evaluation" in text:
+            for record in RECORD.finditer(text):
+                reported = bool(record["epoch"] and (self._times or self._pools))
+                if self._training.starts_over(record) or (reported and not self._training):
+                    self.finish()
+                self._training.take(record, line, cut=not line.whole and record.end() == len(text))
+                self._first_line = self._first_line or line.number
+                end = record.end()
+            if not end:
+                self._training.note_unread(text, line)
+        # The test result has no line end, so the report can begin on its line.
+        if rest := text[end:].strip():
+            self._take_report(line._replace(text=rest))
+
+    def _take_report(self, line: Line) -> None:
+        if self._times.is_another(line.text, after_pools=bool(self._pools)) or (
+            self._pools.is_another(line.text)
+        ):
+            self.finish()
+        if self._pools.take(line) or self._times.take(line):
+            self._first_line = self._first_line or line.number
+
+    def finish(self) -> None:
+        if self._training or self._times or self._pools:
+            run = self._reading.new_run(SOURCE, self._first_line)
+            self._training.add_to(run, went_on=bool(self._times or self._pools))
+            self._times.add_to(run)
+            self._pools.add_to(run)
+            for problem in run.problems:
+                problem.path = self._file.path
+        self._training, self._times, self._pools = Training(), TimeTable(), PoolTable()
+        self._first_line = 0

@@ -1,0 +1,73 @@
+"""Finds the trace files of a folder, and which two came from one process."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from logpipe.formats.base import Claim, File
+from logpipe.formats.lines import split_lines
+from logpipe.formats.nntrainer.points import FILE_NAME, Quantity, parse
+
+_HINT = re.compile(rb":[ \t]+(?:F|CG|CD|AG)\b|[0-9][ \t]+start\b")
+_UNTOUCHED_START = re.compile(rb"([0-9]{1,12})\tstart\t\n")
+_QUANTITY_WORD = re.compile(r"tim(?:ings?|es?)|mem(?:ory)?|rss")
+
+
+class _Found(NamedTuple):
+    file: File
+    quantity: Quantity
+    pid: str | None
+
+
+def claim(files: Sequence[File]) -> Iterator[Claim]:
+    """Pairs by the strongest evidence first. Where that fits several files, none is guessed."""
+    left = [found for found in map(_recognise, files) if found]
+    for evidence in (_rest_of_name, _pid, _first_layer):
+        groups: dict[Hashable, list[_Found]] = defaultdict(list)
+        for found in left:
+            groups[evidence(found)].append(found)
+        left = []
+        for key, group in groups.items():
+            if key is not None and _is_pair(group, evidence):
+                time_first = sorted(group, key=lambda found: found.quantity != "time")
+                yield Claim([found.file for found in time_first])
+            else:
+                left += group
+    for found in left:
+        yield Claim([found.file])
+
+
+def _recognise(file: File) -> _Found | None:
+    named = FILE_NAME.search(file.name)
+    pid = named[2] if named else None
+    if start := _UNTOUCHED_START.match(file.head):
+        if named or _HINT.search(file.head, start.end()):
+            return _Found(file, "memory" if int(start[1]) else "time", pid)
+    elif named and file.size < len("00000000\tstart\t\n"):  # empty, or cut in its first line
+        return _Found(file, "time" if named[1].lower() == "time" else "memory", pid)
+    elif _HINT.search(file.head):
+        points = parse(file, split_lines(file.head))
+        layers = sum(1 for each in points.ids if points.steps[each].layer)
+        if (points.has_start and (layers or named)) or layers >= 3:
+            return _Found(file, points.quantity, pid)
+    return None
+
+
+def _is_pair(group: list[_Found], evidence: Callable[[_Found], Hashable]) -> bool:
+    if len(group) != 2 or group[0].quantity == group[1].quantity:
+        return False
+    return evidence is not _first_layer or None in (group[0].pid, group[1].pid)
+
+
+def _rest_of_name(found: _Found) -> str:
+    return _QUANTITY_WORD.sub("", found.file.name.lower())
+
+
+def _pid(found: _Found) -> str | None:
+    return found.pid
+
+
+def _first_layer(found: _Found) -> str | None:
+    steps = parse(found.file, split_lines(found.file.head)).steps
+    return next((step.layer for step in steps if step.layer), None)

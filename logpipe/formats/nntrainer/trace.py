@@ -1,0 +1,131 @@
+"""A time trace and a memory trace as one run."""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from logpipe.formats.base import Reading
+from logpipe.formats.nntrainer import console
+from logpipe.formats.nntrainer.owners import Owners
+from logpipe.formats.nntrainer.passes import Passes, find_passes
+from logpipe.formats.nntrainer.points import Points, read_traces
+from logpipe.formats.nntrainer.trace_series import add_memory, add_times, steady_clock
+from logpipe.model import Run
+from logpipe.problems import Code
+
+SOURCE = "nntrainer-trace"
+MARKERS = (": f\t",)
+
+
+def read(reading: Reading) -> None:
+    """Read the one or two files that `pairing.claim` found."""
+    found = [read_traces(file) for file in reading.files]
+    runs = _add_runs(reading, [trace for traces in found for trace in traces])
+    for file, traces in zip(reading.files, found, strict=True):
+        if not traces:
+            runs = runs or [reading.new_run(SOURCE)]
+            message = (
+                "the trace is empty. nntrainer writes its trace only on a normal exit, "
+                "so this run was probably killed."
+            )
+            runs[0].cut_short(message, code=Code.EMPTY_TRACE, path=file.path)
+        elif traces[0].other_text:
+            console.read_file(reading, file)
+
+
+def read_among_text(reading: Reading) -> None:
+    """Read traces that lie far down in other output, as in a CI log that prints them."""
+    traces = read_traces(reading.files[0])
+    _add_runs(reading, [trace for trace in traces if trace.has_start and trace.has_layers])
+
+
+def _add_runs(reading: Reading, traces: list[Points]) -> list[Run]:
+    times = [trace for trace in traces if trace.quantity == "time"]
+    memories = [trace for trace in traces if trace.quantity == "memory"]
+    runs = []
+    for time, memory in zip_longest(times, memories):
+        runs.append(run := reading.new_run(SOURCE, (time or memory).lines[0]))
+        _fill(run, reading, time, memory)
+        if len(reading.files) == 1 and not (time and memory):
+            absent, lost = ("memory", "memory figures") if time else ("time", "times")
+            message = (
+                f"no {absent} trace was found to go with it, so the run has no {lost}. "
+                "Ingest time_trace_<pid>.log and memory_trace_<pid>.log together."
+            )
+            run.note(Code.MISSING_FILE, message)
+    return runs
+
+
+def _fill(run: Run, reading: Reading, time: Points | None, memory: Points | None) -> None:
+    traces = [trace for trace in (time, memory) if trace]
+    before = _points_come_before(run, reading, traces)
+    clock = steady_clock(time) if time else None
+    longest = max(map(_layer_points, traces))
+    for trace in traces:
+        behind = _layer_points(trace) < longest and trace.has_start
+        cut = trace.cut_at is not None or (behind and _ends_apart(traces))
+        passes = find_passes(trace, cut=cut)
+        _note_damage(run, trace, passes, cut)
+        owners = Owners(trace.steps, passes.heads, before=before)
+        if trace is time and clock:
+            add_times(run, reading.shelf, trace, clock, passes, owners)
+        else:
+            add_memory(run, reading.shelf, trace, owners, time, clock)
+        run.problems += trace.problems
+
+
+def _points_come_before(run: Run, reading: Reading, traces: Iterable[Points]) -> bool:
+    asked = reading.option("nntrainer_points")
+    if any(step.code == "AG" for trace in traces for step in trace.steps):
+        if asked == "before":
+            message = (
+                "--nntrainer-points before was not applied here: "
+                "every revision that writes AG lines writes its points after the work."
+            )
+            run.note(Code.ASSUMED, message)
+        return False
+    if asked is None:
+        message = (
+            "points were taken to follow their work, as in every release. "
+            "For a build of commit 7ea0e5b65, ingest with --nntrainer-points before."
+        )
+        run.note(Code.ASSUMED, message)
+    return bool(asked == "before")
+
+
+def _layer_points(trace: Points) -> int:
+    return sum(map([bool(step.layer) for step in trace.steps].__getitem__, trace.ids))
+
+
+def _ends_apart(traces: list[Points]) -> bool:
+    """Whether the shorter trace lacks its end, and not just a line or two in the middle."""
+    counts = list(map(_layer_points, traces))
+    ends = {
+        next((trace.steps[each] for each in reversed(trace.ids) if trace.steps[each].layer), None)
+        for trace in traces
+    }
+    return len(ends) > 1 or max(counts) - min(counts) >= sum(
+        step.code == "F" for step in traces[0].steps
+    )
+
+
+def _note_damage(run: Run, trace: Points, passes: Passes, cut: bool) -> None:
+    path = trace.file.path
+    if cut or passes.unfinished:
+        where = (
+            "in an unfinished line, which was left out" if trace.cut_at else "before the run did"
+        )
+        message = (
+            f"the trace stops {where}. nntrainer does not notice a failed write, "
+            "so check for a full disk, and that the whole file was copied."
+        )
+        run.cut_short(message, path=path, line=trace.cut_at or trace.lines[-1])
+    if not trace.has_start:
+        message = (
+            "the trace lacks its first line, so its beginning was lost and where "
+            "a pass begins was inferred. Copy the whole file."
+        )
+        run.cut_short(message, path=path, line=trace.lines[0])
+    if skips := passes.skips - trace.holes:
+        message = "a line is missing or repeated, so the interval there was left out."
+        trace.note(Code.BAD_LINES, message, trace.lines[min(skips)], len(skips))
+        trace.holes |= skips
