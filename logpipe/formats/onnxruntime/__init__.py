@@ -1,5 +1,9 @@
-"""Readers for onnxruntime logs."""
+"""ONNX Runtime: the profile that `enable_profiling` writes."""
 
 from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.onnxruntime import profile
 
-FORMATS: tuple[FileFormat | TextFormat, ...] = ()
+FORMATS: tuple[FileFormat | TextFormat, ...] = (
+    FileFormat(profile.claim_empty, profile.read_empty),
+    TextFormat(profile.MARKERS, profile.read),
+)
