@@ -1,0 +1,144 @@
+"""The CSV reports: a summary in sections, or tables of layers."""
+
+import re
+from collections.abc import Sequence
+
+from logpipe.formats.lines import Line
+from logpipe.formats.openvino.layers import STATUSES, Layer, LayerTable
+from logpipe.formats.openvino.summary import Entry, Section, Summary, summarise
+from logpipe.formats.spreadsheet import (
+    DELIMITERS,
+    Numbers,
+    Row,
+    Table,
+    key,
+    read_tables,
+    split_rows,
+)
+
+LAYER_COLUMNS = ("layername", "execstatus", "realtimems")
+_SECTIONS: dict[str, Section | None] = {
+    "commandlineparameters": "options",
+    "configurationsetup": "setup",
+    "executionresults": "results",
+    "grouplatencies": None,
+}
+_DELIMITER = re.compile(f"[{DELIMITERS}]")
+_TWO_DECIMALS = re.compile(r"[.,]\d\d$")
+_SORTED_TOTAL = re.compile(r"total time: ([\d.]{1,20}) (milli|micro)seconds", re.I | re.ASCII)
+_RUINED = (
+    "OpenVINO 2022.1 rounds the layer times of this report to nothing, so they were left out. "
+    "Ingest the console output of -pc instead."
+)
+
+
+def is_section(text: str) -> bool:
+    return len(text) < 200 and key(text) in _SECTIONS
+
+
+def read_summaries(path: str, lines: Sequence[Line]) -> list[Summary]:
+    starts = [index for index, line in enumerate(lines) if is_section(line.text)]
+    found: list[tuple[int, list[Entry]]] = []
+    previous = len(_SECTIONS)
+    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
+        heading = key(lines[start].text)
+        place = list(_SECTIONS).index(heading)
+        if place < previous:  # the sections start over in reports that were joined
+            found.append((lines[start].number, []))
+        previous = place
+        if section := _SECTIONS[heading]:
+            found[-1][1].extend(_entries(section, lines[start + 1 : stop]))
+    return [summary for line, entries in found if (summary := summarise(path, line, entries))]
+
+
+def _entries(section: Section, lines: Sequence[Line]) -> list[Entry]:
+    # No key holds a delimiter, so the first one met is the file's.
+    delimiter = next((found[0] for line in lines if (found := _DELIMITER.search(line.text))), ";")
+    rows = list(split_rows(lines, delimiter))
+    # A last row with no line end is still whole if a delimiter closes its value, as in C++, or
+    # if it has Python's two decimals.
+    if rows and not rows[-1].whole and len(rows[-1].cells) < 3:
+        python = all(len(row.cells) < 3 for row in rows)
+        if not (python and len(rows) > 1 and _TWO_DECIMALS.search(rows[-1].cells[-1])):
+            rows.pop()
+    return [Entry(section, name, rest[0] if rest else "", line) for line, (name, *rest), _ in rows]
+
+
+def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
+    tables = read_tables(lines, LAYER_COLUMNS)
+    parts = [_up_to_total(table) for table in tables]
+    numbers = Numbers(
+        path,
+        (
+            (row.line, cells.get(column, ""))
+            for rows, _ in parts
+            for row, cells in rows
+            for column in ("realtimems", "cputimems")
+        ),
+    )
+    return [_layers(path, table, *part, numbers) for table, part in zip(tables, parts, strict=True)]
+
+
+def _up_to_total(table: Table) -> tuple[list[tuple[Row, dict[str, str]]], Row | None]:
+    """The rows with their cells by column, and the total that ends them."""
+    rows: list[tuple[Row, dict[str, str]]] = []
+    for row in table.rows:
+        cells = table.named(_with_whole_name(table, row))
+        is_total = cells["layername"].lower() == "total" and not cells["execstatus"]
+        if is_total or row.cells[0].lower().startswith("total time:"):
+            return rows, row
+        rows.append((row, cells))
+    return rows, None
+
+
+def _with_whole_name(table: Table, row: Row) -> Row:
+    """Names are not quoted, so one that holds the delimiter spills over: find its status."""
+    if table.columns[:2] == ["layername", "execstatus"]:
+        for index in range(len(row.cells) - 1, 1, -1):
+            if _status(row.cells[index]):
+                name = table.delimiter.join(row.cells[:index])
+                return row._replace(cells=[name, *row.cells[index:]])
+    return row
+
+
+def _layers(
+    path: str,
+    table: Table,
+    rows: list[tuple[Row, dict[str, str]]],
+    total: Row | None,
+    numbers: Numbers,
+) -> LayerTable:
+    layers = LayerTable(path, table.line, closed=total is not None)
+    # C++ heads its column of shares with a bare %, which leaves an empty key before the last.
+    layers.by_time = "proportion" in table.columns or table.columns[6:] == ["", ""]
+    for row, cells in rows:
+        status, real = _status(cells["execstatus"]), cells["realtimems"]
+        if not row.whole:
+            continue
+        real_ms = numbers.read(real, row.line)
+        if status and real.count(":") == 2:
+            layers.ruined = _RUINED
+        elif not status or real_ms is None or real_ms < 0 or _spills(table, row, cells):
+            if any(row.cells[1:]):
+                layers.bad_lines.append(row.line)
+            continue
+        layers.python |= "." in cells["execstatus"]
+        cpu_ms = numbers.read(cells.get("cputimems", ""), row.line)
+        types = cells.get("layertype", ""), cells.get("exectype", "")
+        layers.rows.append(Layer(cells["layername"], status, *types, real_ms, cpu_ms))
+    if total and (printed := _SORTED_TOTAL.match(total.cells[0])):
+        value = Numbers(path, ()).read(printed[1], total.line)
+        layers.total_ms = value and value / (1000 if printed[2].lower() == "micro" else 1)
+    elif total and total.whole:
+        layers.total_ms = numbers.read(table.named(total)["realtimems"], total.line)
+    return layers
+
+
+def _spills(table: Table, row: Row, cells: dict[str, str]) -> bool:
+    """Whether it has more cells than headings, as when a decimal comma splits a number."""
+    return any(row.cells[len(table.columns) + cells["layername"].count(table.delimiter) :])
+
+
+def _status(cell: str) -> str | None:
+    status = cell.upper().removeprefix("STATUS.")
+    return status if status in STATUSES else None

@@ -1,0 +1,103 @@
+"""The keys and values of `benchmark_report`, which its CSV and JSON forms share."""
+
+import re
+from pathlib import PureWindowsPath
+from typing import Literal, NamedTuple
+
+from logpipe.formats.openvino.benchmark import Benchmark
+from logpipe.formats.openvino.console import UNNAMED
+from logpipe.formats.spreadsheet import Numbers, key
+from logpipe.problems import Code
+
+Section = Literal["options", "setup", "results"]
+
+# Each figure under its names in Python, in C++'s CSV and in C++'s JSON, without a last "ms".
+_FIGURES = {
+    "read": ("readmodeltime", "readnetworktime"),
+    "compile": ("compilemodeltime", "loadnetworktime", "loadmodeltime"),
+    "import": ("importmodeltime", "importnetworktime"),
+    "first": ("firstinferencetime",),
+    "duration": ("totalexecutiontime", "executiontime"),
+    "iterations": ("totalnumberofiterations", "iterationsnum"),
+    "p50": ("latency", "medianlatency", "latencymedian"),
+    "percentile": ("percentileboundary",),
+    "mean": ("avglatency", "averagelatency", "latencyavg"),
+    "min": ("minlatency", "latencymin"),
+    "max": ("maxlatency", "latencymax"),
+    "throughput": ("throughput",),
+}
+_FIGURE_OF = {name: figure for figure, names in _FIGURES.items() for name in names}
+_PERCENTILE = re.compile(r"latency([0-9]{1,3})percentile")
+_PROFILING = ("pc", "pcsort", "perfcounts")
+
+
+class Entry(NamedTuple):
+    section: Section
+    name: str
+    value: str
+    line: int
+
+
+class Summary(NamedTuple):
+    benchmark: Benchmark
+    report_type: str  # which counter report was written with it
+
+
+def summarise(path: str, line: int, entries: list[Entry]) -> Summary | None:
+    """None if only the headings were benchmark_app's."""
+    benchmark = Benchmark(line, path)
+    sections: dict[Section, dict[str, str]] = {"options": {}, "setup": {}, "results": {}}
+    results = []
+    for entry in entries:
+        name = key(entry.name)
+        sections[entry.section].setdefault(name, entry.value)
+        if entry.section == "results" and name == "error":
+            benchmark.error = entry.line or None, entry.value
+        elif entry.section == "results" and (figure := _figure(name.removesuffix("ms"))):
+            results.append((figure, entry))
+
+    numbers = Numbers(path, ((entry.line, entry.value) for _, entry in results))
+    figures = benchmark.figures
+    for figure, entry in results:
+        if (value := numbers.read(entry.value, entry.line)) is not None and value >= 0:
+            figures.setdefault(figure, value)
+        else:
+            message = f"{entry.name} is {entry.value[:40]!r}, not a number, and was left out."
+            benchmark.note(Code.BAD_VALUES, message, entry.line or None)
+    # C++'s JSON calls it the median whichever percentile it is.
+    percentile = figures.pop("percentile", 50)
+    if "p50" in figures:
+        figures[f"p{percentile:.0f}"] = figures.pop("p50")
+
+    benchmark.unfinished = "throughput" not in sections["results"]
+    benchmark.labels = _labels(sections["options"], sections["setup"])
+    if not (benchmark.labels["model"] or figures.keys() & {"read", "duration", "iterations"}):
+        return None
+    return Summary(benchmark, sections["options"].get("reporttype", ""))
+
+
+def _figure(name: str) -> str | None:
+    percentile = _PERCENTILE.fullmatch(name)
+    return f"p{int(percentile[1])}" if percentile else _FIGURE_OF.get(name)
+
+
+def _labels(options: dict[str, str], setup: dict[str, str]) -> dict[str, str]:
+    def first(section: dict[str, str], *names: str) -> str:
+        return next((section[name] for name in names if name in section), "").removesuffix(".0")
+
+    topology = first(setup, "topology")
+    labels = {
+        "model": PureWindowsPath(first(options, "m", "pathtomodel")).stem
+        or ("" if UNNAMED.fullmatch(topology) else topology),
+        "delegate": (first(options, "d") or first(setup, "targetdevice")).lower(),
+        "threads": first(options, "nthreads", "numberthreads"),
+        "batch": first(setup, "batchsize"),
+        "api": first(setup, "api").lower(),
+    }
+    if labels["api"] == "async":
+        labels["requests"] = first(setup, "numberofparallelinferrequests", "nireq")
+    if options and setup:
+        asked = any(options.get(flag, "false").lower() != "false" for flag in _PROFILING)
+        counted = options.get("reporttype", "no_counters") != "no_counters"
+        labels["profiled"] = "true" if asked or counted else "false"
+    return labels
