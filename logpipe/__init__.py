@@ -12,14 +12,16 @@ from logpipe.errors import LogpipeError
 if TYPE_CHECKING:
     from logpipe.comparison.api import compare
     from logpipe.ingestion.pipeline import ingest
+    from logpipe.reporting.api import report
     from logpipe.store.queries import query
 
-__all__ = ["LogpipeError", "compare", "ingest", "query"]
+__all__ = ["LogpipeError", "compare", "ingest", "query", "report"]
 
 _HOMES = {
     "compare": "logpipe.comparison.api",
     "ingest": "logpipe.ingestion.pipeline",
     "query": "logpipe.store.queries",
+    "report": "logpipe.reporting.api",
 }
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import compare, edit, ingest, show
+from logpipe.cli import compare, edit, ingest, report, show
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import for_terminal
 
@@ -22,6 +22,7 @@ for command in (
     show.utilization,
     show.problems,
     show.sql,
+    report.report,
     compare.compare,
     edit.label,
     edit.forget,

@@ -42,16 +42,18 @@ _LAYOUT = {
 }
 
 
+def shortened(name: str, width: int) -> str:
+    """A name over `width` loses its middle, since long layer names differ at their ends."""
+    head = (width - 1) // 2
+    return name if len(name) <= width else f"{name[:head]}…{name[head + 1 - width :]}"
+
+
 def literal(name: object, width: int = 200) -> str:
     """A name that plotly shows as it is, in ticks, legends, annotations and hover text.
 
-    Plotly reads tags, `$..$` and `%{..}` in them. A name over `width` loses its middle, since
-    long layer names differ at their ends.
+    Plotly reads tags, `$..$` and `%{..}` in them.
     """
-    text = for_terminal(str(name))
-    if len(text) > width:
-        head = (width - 1) // 2
-        text = f"{text[:head]}…{text[head + 1 - width :]}"
+    text = shortened(for_terminal(str(name)), width)
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 

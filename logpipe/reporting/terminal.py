@@ -1,0 +1,39 @@
+"""A report's first screen, as text."""
+
+from logpipe.reporting import wording
+from logpipe.reporting.content import TOP_FINDINGS, Content
+from logpipe.tables import Column, as_terminal, wrapped
+
+MODELS = 10
+_COLUMNS = (
+    Column("model", "model"),
+    Column("source", "source"),
+    Column("runs", "runs", "{:,}".format),
+    Column("latency", "latency", str),
+    Column("memory", "peak memory", str),
+    Column("memory_kind", "kind"),
+)
+
+
+def summary(content: Content) -> str:
+    only = f" (only {content.filter})" if content.filter else ""
+    blocks = [wrapped(f"{wording.what_was_read(content)}{only}.")]
+    for finding in content.diagnoses[:TOP_FINDINGS]:
+        message = wrapped(f"{finding['severity']}: {finding['message']}", "  ")
+        blocks.append(message + "\n" + wrapped(f"  in {wording.where_found(finding)}", "  "))
+    if (more := len(content.diagnoses) - TOP_FINDINGS) > 0:
+        blocks.append(f"... and {more:,} more: logpipe sql 'FROM findings'")
+    elif not content.diagnoses:
+        blocks.append("No findings.")
+
+    if models := content.models.rows:
+        rows = [
+            row | {"latency": wording.latency_range(row), "memory": wording.memory_range(row)}
+            for row in models[:MODELS]
+        ]
+        rest = f"\n... and {len(models) - MODELS:,} more." if len(models) > MODELS else ""
+        blocks.append(as_terminal(rows, _COLUMNS) + rest)
+    if missing := wording.what_is_missing(content):
+        way = " `logpipe problems` has the details." if content.damage else ""
+        blocks.append(wrapped(f"Missing or damaged: {', '.join(missing)}.{way}"))
+    return "\n\n".join(blocks)
