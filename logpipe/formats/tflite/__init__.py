@@ -1,5 +1,18 @@
-"""Readers for tflite logs."""
+"""TensorFlow Lite and LiteRT: benchmark output, operator profiles, arena dumps and states."""
 
 from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.tflite.reader import read
 
-FORMATS: tuple[FileFormat | TextFormat, ...] = ()
+_MARKERS = (
+    "ktflitearenarw",
+    "parameter values verbosely",
+    "num runs: [",
+    "graph: [",
+    "initialized session in",
+    "inference timings in us",
+    "times called",
+    "warmup (first):",
+    "different performance options",
+)
+
+FORMATS: tuple[FileFormat | TextFormat, ...] = (TextFormat(_MARKERS, read),)

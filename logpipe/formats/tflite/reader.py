@@ -1,0 +1,168 @@
+"""Parts a file's lines by process and then by run, and hands each to the rule that reads it."""
+
+import re
+
+from logpipe import limits
+from logpipe.formats.base import Reading
+from logpipe.formats.lines import Line, read_lines
+from logpipe.formats.tflite.benchmark import Benchmark, Stage
+from logpipe.formats.tflite.delegates import Delegates
+from logpipe.formats.tflite.grammar import Damaged, Grammar, Match, NextRun
+from logpipe.formats.tflite.printouts import Printouts
+from logpipe.formats.tflite.profile_tables import Profile
+from logpipe.formats.tflite.sweep import Sweep
+from logpipe.formats.tflite.transcript import SOURCE, Transcript
+
+_GRAMMAR = Grammar(Printouts, Profile, Benchmark, Delegates, Sweep)
+
+_LEVELS = r"(?:(?:INFO|WARN|WARNING|(ERROR)|VERBOSE|FATAL):(?: |$))*(?:\[[^\s\]]{1,200}:\d+\] ?)?"
+_LEVEL = re.compile(_LEVELS)
+_LEVEL_AT_END = re.compile(_LEVELS + "$")
+# Whatever stands before one of these was put there by a browser or some other wrapper.
+_LANDMARK = re.compile(
+    r"=== Beginning of kTfLite|Interpreter has \d|-----------Subgraph-|Log parameter values"
+    r"|Min num runs: \[|Num runs: \[|Graph: \[|Initialized session in |Running benchmark for "
+    r"|Average inference timings in|Inference timings in us|Model initialization: "
+    r"|Profiling Info for Benchmark|Operator-wise Profiling|={30} Run Order|={14}Summary of All"
+)
+_LONGEST_WRAPPER = 200
+_WRAPPER_PART = re.compile(r"(\d+)|(\s+)|.")
+_LOOKS_LIKE_A_RECORD = re.compile(
+    r"life_span: |utilization rate: |Total size is \S+ bytes \(| curr=|nference timings in"
+    r"|Memory footprint delta|Initialized session in|Inference \(avg\)|This memory arena"
+    r"|^Tensor \d+ (?!has|->|\d).* kTfLite"
+)
+_LAST_NUMBER = re.compile(r"(?<=[ =])\d[\d.e+-]{0,40}$")
+# Averages and footprints are printed with six digits at most, so these cannot have been cut.
+_FULL_NUMBER = re.compile(r"(?=.{7}$)\d{2,5}\.\d+|.*e[+-]\d\d")
+_FULL_FOOTPRINT = re.compile(r"[1-9]\.\d{5}")  # as a time, this could go on with an exponent
+
+
+def read(reading: Reading) -> None:
+    sweep = Sweep()
+    processes: dict[int | None, Process] = {}
+    for line in read_lines(reading.files[0]):
+        if line.pid not in processes:
+            processes[line.pid] = Process(sweep, logcat=line.pid is not None)
+        processes[line.pid].read(line)
+    for process in processes.values():
+        for transcript in process.end():
+            transcript.add_run(reading)
+    sweep.add_missing_runs(reading, SOURCE)
+
+
+class Process:
+    """The lines of one process, or all the lines of a log that names none."""
+
+    def __init__(self, sweep: Sweep, logcat: bool) -> None:
+        self._sweep = sweep
+        self._done: list[Transcript] = []
+        self._now = Transcript(logcat)
+        self._wrapper: re.Pattern[str] | None = None
+        # The runtime writes to stderr, which can come before or after the rest of its run.
+        self._stderr_leads = False
+        self._between_runs: list[tuple[Line, Match]] = []
+
+    def read(self, printed: Line) -> None:
+        line = printed
+        if self._wrapper and (wrapper := self._wrapper.match(line.text)):
+            line = line._replace(text=line.text[wrapper.end() :])
+        text = " ".join(line.text.split())
+        level = _LEVEL.match(text)
+        text = text[level.end() :] if level else text
+        shortened = text if line.whole else _without_open_number(text)
+        try:
+            if self._take(line, shortened) or self._learn_wrapper(printed):
+                damaged = shortened != text
+            else:
+                self._now.benchmark.overhear(text, bool(level and level[1]))
+                damaged = bool(_LOOKS_LIKE_A_RECORD.search(text[:1000]))
+        except Damaged:
+            damaged = True
+        if damaged and line.whole:
+            self._now.damaged.append(line.number)
+        elif damaged:
+            self._now.cut_at = line.number
+
+    def end(self) -> list[Transcript]:
+        self._settle_stderr()
+        # A start with nothing after it is a run cut short, if the log has shown what it is.
+        if self._now.recognised or (self._done and self._now.benchmark.started):
+            self._done.append(self._now)
+        return self._done
+
+    def _take(self, line: Line, text: str) -> bool:
+        match = _GRAMMAR.match(text)
+        if not match and self._now.profile.take_row(line, text):
+            return True
+        if not match and text.endswith((",", ";", '"')):  # a spreadsheet padded or quoted it
+            match = _GRAMMAR.match(text.strip(',;" ').replace('"', "").replace(";", ", "))
+        if not match:
+            return False
+        if match.part is Delegates and self._now.benchmark.stage == Stage.ENDED:
+            self._between_runs.append((line, match))
+            return True
+        try:
+            self._apply(line, match)
+        except NextRun:
+            self._next_run(line, match)
+        return True
+
+    def _apply(self, line: Line, match: Match) -> None:
+        now = self._now
+        part: object
+        if match.part is Printouts:
+            part = now.printouts
+        elif match.part is Profile:
+            part = now.profile
+        elif match.part is Benchmark:
+            part = now.benchmark
+        elif match.part is Delegates:
+            part = now.delegates
+            self._stderr_leads |= not (self._done or now.benchmark.stage)
+        else:
+            part = self._sweep
+        match.method(part, line, *match.groups)
+        now.first_line, now.last_line = now.first_line or line.number, line.number
+        if now.benchmark.stage < Stage.LOADED and (now.printouts.subgraphs or now.profile.sections):
+            now.benchmark.stage = Stage.LOADED  # so that a benchmark below begins its own run
+
+    def _next_run(self, line: Line, match: Match) -> None:
+        before, self._now = self._now, Transcript(self._now.logcat)
+        self._apply(line, match)
+        has_own_start = Stage.STARTED <= self._now.benchmark.stage <= Stage.PARAMETERS
+        self._settle_stderr(before if has_own_start and not self._stderr_leads else None)
+        if before.recognised:
+            self._done.append(before)
+            limits.RUNS.check(len(self._done))
+
+    def _settle_stderr(self, owner: Transcript | None = None) -> None:
+        for line, match in self._between_runs:
+            match.method((owner or self._now).delegates, line, *match.groups)
+        self._between_runs.clear()
+
+    def _learn_wrapper(self, line: Line) -> bool:
+        """If the line is ours behind some prefix, read it, and strip that prefix from now on."""
+        landmark = _LANDMARK.search(line.text, 0, _LONGEST_WRAPPER)
+        if not landmark or not line.whole:
+            return False
+        wrapper = _LEVEL_AT_END.sub("", line.text[: landmark.start()]).rstrip()
+        if not self._take(line, " ".join(line.text[landmark.start() :].split())):
+            return False
+        # Its numbers may be a clock or a counter, and its blanks may pad them.
+        self._wrapper = re.compile(_WRAPPER_PART.sub(_any_like, wrapper))
+        return True
+
+
+def _any_like(part: re.Match[str]) -> str:
+    return r"\d++" if part[1] else r"\s++" if part[2] else re.escape(part[0])
+
+
+def _without_open_number(text: str) -> str:
+    """A last line with no line end may be cut inside its last number."""
+    number = _LAST_NUMBER.search(text[-60:])
+    if not number or _FULL_NUMBER.fullmatch(number[0]):
+        return text
+    if "(MB)" in text and _FULL_FOOTPRINT.fullmatch(number[0]):
+        return text
+    return text.removesuffix(number[0]).rstrip()

@@ -1,0 +1,64 @@
+"""The summary that closes benchmark_model_performance_options, one line per configuration."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from logpipe.formats.base import Reading
+from logpipe.formats.lines import Line
+from logpipe.formats.tflite.grammar import rule
+from logpipe.formats.tflite.stats import STATS, Stats, parse_stats
+
+_CPU = re.compile(r"cpu w/ (\d+) threads( \(xnnpack)?")
+_ACCELERATOR = re.compile(r"gpu|nnapi|hexagon|coreml")
+
+
+class Entry(NamedTuple):
+    line: int
+    option: str
+    stats: Stats | None  # None if it failed
+
+
+@dataclass
+class Sweep:
+    entries: list[Entry] = field(default_factory=list)
+
+    @rule(
+        r"(cpu w/ \d{1,4} threads(?: \(xnnpack[\w-]*\))?|gpu-\w+|nnapi\(.{0,80}\)|dsp w/ hexagon"
+        rf"|coreml) ?: (?:failed!|({STATS}))"
+    )
+    def _entry(self, line: Line, option: str, stats: str | None) -> None:
+        self.entries.append(Entry(line.number, option, parse_stats(stats) if stats else None))
+
+    def add_missing_runs(self, reading: Reading, source: str) -> None:
+        """The summary repeats the runs above it, but is often all that was kept."""
+        if not self.entries:
+            return
+        runs = [run for run in reading.runs if run.source == source]
+        known = {
+            (series.n, series.mean)
+            for run in runs
+            for series in run.series
+            if series.metric == "latency"
+        }
+        failed = {run.labels.get("delegate") for run in runs if run.status != "ok"}
+        for line, option, stats in self.entries:
+            labels = _labels(option)
+            if stats is None:
+                if labels["delegate"] not in failed:
+                    run = reading.new_run(source, line)
+                    run.labels = labels
+                    run.fail(f"the sweep's summary says that {option} failed.", line=line)
+            elif stats.n and (stats.n, stats.mean) not in known:
+                known.add((stats.n, stats.mean))
+                run = reading.new_run(source, line)
+                run.labels = labels
+                stats.add_as_latency(run)
+
+
+def _labels(option: str) -> dict[str, str]:
+    if cpu := _CPU.match(option):
+        if cpu[2]:
+            return {"delegate": "xnnpack", "threads": cpu[1], "xnnpack": "true"}
+        return {"delegate": "cpu", "threads": cpu[1], "xnnpack": "false"}
+    return {"delegate": _ACCELERATOR.findall(option)[0]}
