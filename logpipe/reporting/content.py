@@ -30,6 +30,7 @@ class Section:
     findings: Rows
     problems: Rows
     plots: list[Plot] = field(default_factory=list)
+    measures: Table | None = None  # stands in where there is nothing to plot
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ def gather(database: Database, where: Where | None, top: int) -> Content:
             for plot in chart(scope):
                 section.plots.append(plot)
                 links.setdefault((name, topic), plot.id)
+        if not section.plots:
+            section.measures = tables.measures(database, name)
         sections.append(section)
 
     anchors = {section.run["run"]: section.anchor for section in sections}

@@ -9,7 +9,7 @@ from logpipe.reporting.content import TOP_FINDINGS, Content
 from logpipe.reporting.scope import Row
 
 # What the page lists at most. It says so where there is more.
-LISTED = {"runs": 10_000, "findings": 100, "problems": 200, "models": 100}
+LISTED = {"runs": 10_000, "findings": 100, "problems": 200, "models": 100, "measures": 15}
 _SHOWN_APART = ("device", "build", "model")
 
 

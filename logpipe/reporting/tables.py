@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from logpipe.reporting.scope import RUN_FIGURES, Rows, tidy
+from logpipe.reporting.scope import RUN_FIGURES, Rows, equals, tidy
 from logpipe.store.database import Database
 
 
@@ -77,6 +77,17 @@ def problems(database: Database, chosen: str) -> Table:
         FROM problems
         WHERE {chosen}
         ORDER BY list_position(['error', 'warning', 'info'], severity), path, line, code, run""",
+    )
+
+
+def measures(database: Database, run: str) -> Table:
+    return _table(
+        database,
+        f"""
+        SELECT kind, name, metric, phase, unit, n, mean, min, max
+        FROM measures
+        WHERE {equals("run", run)}
+        ORDER BY kind, name, metric, phase, position""",
     )
 
 

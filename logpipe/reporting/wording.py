@@ -46,6 +46,14 @@ def memory_range(model: Row) -> str:
     return _range(model["low_bytes"], model["high_bytes"], text.size)
 
 
+def quantity(value: float | None, unit: str) -> str:
+    if value is None:
+        return text.MISSING
+    if show := {"ms": text.milliseconds, "bytes": text.size, "share": text.percent}.get(unit):
+        return show(value)
+    return text.figure(value) + ("" if unit in ("count", "number") else f" {unit}")
+
+
 def where_found(finding: Row) -> str:
     alike = finding.get("alike")
     return (finding["run"] or "all runs") + (f" and {alike:,} more" if alike else "")

@@ -16,6 +16,7 @@ BUILDS_AS_COLOURS = 4
 BUILDS_IN_TREND = 30
 DOTS = 100  # per model and build
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x")
+_GUIDES = {"showgrid": True}  # they lead the eye from a name to its dots
 _GROUP = ("source", "model", "setup", "name")  # what must be equal for runs to be comparable
 
 
@@ -37,7 +38,10 @@ _METRICS = (
         "A run's latency is its median, else its mean.",
     ),
     _Metric(
-        "memory", "bytes", "SELECT run, kind AS name, peak_bytes AS value FROM memory", "Peaks."
+        "memory",
+        "bytes",
+        "SELECT run, kind AS name, peak_bytes AS value FROM memory",
+        "A run's memory is its peak.",
     ),
 )
 
@@ -116,7 +120,7 @@ def _by_model(runs: Selection, metric: _Metric) -> Iterator[Plot]:
     if high > 30 * low:
         axis = theme.axis(f"{metric.word} ({unit.name}, log scale)", type="log", dtick=1)
     names = [" · ".join(filter(None, (model, name, source))) for source, model, name in lines]
-    figure = ranking(names, _dots(shown, metric, unit, spread=0.16), xaxis=axis)
+    figure = ranking(names, _dots(shown, metric, unit, spread=0.16), xaxis=axis, yaxis=_GUIDES)
     note = f"A dot is one device, build and configuration. {metric.meaning}{note}"
     if len(lines) < rows[0]["lines"]:
         note += f" The {len(lines)} highest of {rows[0]['lines']:,}."
@@ -138,7 +142,7 @@ def _by_device(runs: Selection, metric: _Metric, group: Row, name: str, more: st
         row["place"] = devices.index(row["device"])
     unit = unit_for(metric.unit, max(row["high"] for row in rows))
     axis = theme.axis(f"{metric.word} ({unit.name})")
-    figure = ranking(devices, _dots(rows, metric, unit, spread=0.2), xaxis=axis)
+    figure = ranking(devices, _dots(rows, metric, unit, spread=0.2), xaxis=axis, yaxis=_GUIDES)
     if group["devices"] > len(devices):
         note += f" The {len(devices)} highest of {group['devices']:,} devices."
     return _group_plot(name, metric, "by device", group, figure, sql, note + more)
@@ -177,6 +181,9 @@ def _trend(runs: Selection, metric: _Metric, group: Row, name: str, more: str) -
             "hovertext": [_tip(row, metric) for row in own],
             "hoverinfo": "text",
         }
+        if len(rows) == len(own) <= 6:
+            shown = [metric.show(row["value"]) for row in own]
+            line |= {"mode": "lines+markers+text", "text": shown, "textposition": "top left"}
         traces.append(line)
     figure = theme.figure(
         traces,

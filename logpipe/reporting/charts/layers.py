@@ -14,6 +14,7 @@ _KINDS = {
     "delegate": ("delegate partition", theme.GREEN),
     "shared": ("no single layer", theme.GREY),
 }
+_PHASES = ("forward", "gradient", "derivative", "update")  # each keeps its colour in every run
 _ROOM = 92  # for "12.3 ms · 45.6%"
 
 
@@ -69,15 +70,16 @@ def by_phase(run: RunScope) -> Iterator[Plot]:
             AND coalesce(per_pass, mean) IS NOT NULL
         ORDER BY rank, phase""")
     rows = run.database.rows(sql)
-    phases = sorted({row["phase"] or "no phase" for row in rows})
-    if len(phases) < 2:
+    found = {row["phase"] or "no phase" for row in rows}
+    if len(found) < 2:
         return
     layers = list({row["rank"]: row for row in rows}.values())
     places = {row["rank"]: place for place, row in enumerate(layers)}
     unit = unit_for("ms", max(row["mean_ms"] for row in rows))
     traces = []
-    for index, phase in enumerate(phases):
-        own = [row for row in rows if (row["phase"] or "no phase") == phase]
+    for index, phase in enumerate([*_PHASES, *sorted(found.difference(_PHASES))]):
+        if not (own := [row for row in rows if (row["phase"] or "no phase") == phase]):
+            continue
         tips = [hover(row["layer"], f"{phase}: {text.milliseconds(row['mean_ms'])}") for row in own]
         times = unit.of(row["mean_ms"] for row in own)
         bars = bar([places[row["rank"]] for row in own], times, theme.colour(index), hovertext=tips)

@@ -77,7 +77,7 @@ def plots(runs: Selection) -> Iterator[tuple[Plot, list[str]]]:
         name, figure = f"sweep-{number}", _side_by_side(rows)
         yield Plot(name, f"{title}: configurations", figure, sql, note), sweep["runs"]
         if len(both := [row for row in rows if row["latency_ms"] and row["memory_bytes"]]) > 1:
-            note = f"{what} Numbers are those of the configurations; lower left is better."
+            note = f"{what} Lower left is better."
             figure = _against_memory(both)
             yield Plot(f"{name}-memory", f"{title}: latency against memory", figure, sql, note), []
 
@@ -118,16 +118,17 @@ def _side_by_side(rows: Rows) -> theme.Figure:
             )
         )
         title = min(kinds) if panel.unit == "bytes" and len(kinds) == 1 else panel.title
-        axes[f"xaxis{suffix}"] = {
-            "title": {"text": f"{theme.literal(title)} ({unit.name})", "font": {"size": 12}},
-            "domain": [index / len(panels), (index + 0.96) / len(panels)],
-            "range": [0, (1.1 + 0.2 * len(panels)) * max(values) / unit.size],
-            "showticklabels": False,
-            "showgrid": False,
-            "zerolinecolor": theme.PALE,
-            "fixedrange": True,
-            "automargin": True,
-        }
+        axes[f"xaxis{suffix}"] = theme.merged(
+            theme.AXIS,
+            {
+                "title": {"text": f"{theme.literal(title)} ({unit.name})"},
+                "domain": [index / len(panels), (index + 0.96) / len(panels)],
+                "range": [0, (1.1 + 0.2 * len(panels)) * max(values) / unit.size],
+                "showticklabels": False,
+                "showgrid": False,
+                "fixedrange": True,
+            },
+        )
     return ranking([row["name"] for row in rows], traces, above=True, **axes)
 
 

@@ -99,14 +99,19 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
     if not series or series["longest"] < 2 or not (clock := _clock(run, series)):
         return
     these = f"{run.this} AND kind = '{kind}' AND metric = '{metric}'"
-    # A low rate is the trouble; of everything else, a high value is.
-    order, which = ("mean", "lowest") if metric == "throughput" else ("mean DESC", "highest")
+    order, which = "high_rank", "highest"
+    if metric == "throughput":  # the lowest rate is the trouble, and the highest its yardstick
+        order, which = "least(low_rank, high_rank), low_rank", "lowest and highest"
     reduced = series["longest"] > 2 * run.buckets
     slices = f"floor(x / {clock.span / run.buckets:.6g})" if reduced else "x"
     sql = tidy(f"""
         WITH lines AS (
-            SELECT name, position, phase, row_number() OVER (ORDER BY {order}, name) AS line
-            FROM measures WHERE {these} AND samples > 0
+            SELECT name, position, phase, row_number() OVER (ORDER BY {order}) AS line
+            FROM (
+                SELECT *, row_number() OVER (ORDER BY mean DESC, name) AS high_rank,
+                    count(*) OVER () + 1 - high_rank AS low_rank
+                FROM measures WHERE {these} AND samples > 0
+            )
             QUALIFY line <= {LINES}
         ),
         points AS (
@@ -130,7 +135,7 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
         label = f"core {own[0]['name']}" if kind == "cpu" else own[0]["name"]
         trace = {
             "name": theme.literal(label, 36),
-            "mode": "lines+markers" if len(points) < 30 else "lines",
+            "mode": "lines+markers" if series["longest"] < 30 or len(points) == 1 else "lines",
             "x": [_short(x / clock.unit.size) for x, _ in points],
             "y": [_short(value / unit.size) for _, value in points],
             "line": {"color": theme.colour(index), "width": 1.4},
@@ -140,8 +145,8 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
         }
         traces.append(trace)
     y_axis = theme.axis(f"{y} ({unit.name})", rangemode="tozero")
-    if unit.name == "%":
-        y_axis["range"] = [-2, 103 * max(1, *(row["high"] for row in rows))]
+    if (top := max(unit.name == "%", *(row["high"] for row in rows)) / unit.size) > 0:
+        y_axis["range"] = [min(-0.02 * top, *(row["low"] / unit.size for row in rows)), 1.06 * top]
     figure = theme.figure(traces, xaxis=clock.axis(), yaxis=y_axis, showlegend=True)
     note = f"The {LINES} {which} of {series['series']:,}. " if series["series"] > LINES else ""
     if reduced:

@@ -1,5 +1,6 @@
 """Plots to PNG. Kaleido can hang, so it works in a child process that is watched."""
 
+import html
 import json
 import os
 import signal
@@ -43,10 +44,13 @@ def _standalone(plot: Plot) -> theme.Figure:
     heading = f"<b>{theme.literal(plot.title, 95)}</b>" + "".join(map(small.format, lines))
     top = 2 * _EDGE + (_LINE + 3) * len(lines) + 12 + _legend_height(plot.figure)
     height = layout["height"] + top + _EDGE
+    ticks = layout["yaxis"].get("ticktext", ()) if layout["yaxis"].get("showticklabels", 1) else ()
+    # Plotly's own margins would end right at the edge of the image.
+    left = _EDGE + max(52 * ("text" in layout["yaxis"]["title"]), *map(_width, ("", *ticks)))
     changes = {
         "width": WIDTH,
         "height": height,
-        "margin": {"t": top, "l": _EDGE, "r": _EDGE, "b": _EDGE + 36},
+        "margin": {"t": top, "l": left, "r": layout["margin"]["r"] + _EDGE // 2, "b": _EDGE + 36},
         "title": {
             "text": heading,
             "font": {"size": 15},
@@ -58,12 +62,16 @@ def _standalone(plot: Plot) -> theme.Figure:
     return {"data": plot.figure["data"], "layout": theme.merged(layout, changes)}
 
 
+def _width(label: str) -> int:
+    return round(6.6 * len(html.unescape(label)))
+
+
 def _legend_height(figure: theme.Figure) -> int:
     """An estimate: plotly would make room for the legend by laying it over the title."""
     names = [trace.get("name", "") for trace in figure["data"] if trace.get("showlegend", True)]
     if not figure["layout"].get("showlegend", len(names) > 1) or not names:
         return 0
-    widths = [50 + 7 * len(name) for name in names]
+    widths = [50 + _width(name) for name in names]
     room = WIDTH - 120
     columns = len(names) if sum(widths) <= room else max(1, room // max(widths))
     return 8 + 20 * -(-len(names) // columns)

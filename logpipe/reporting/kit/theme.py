@@ -19,7 +19,7 @@ PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, GREY)
 INK, MUTED, GRID, PALE = "#1b2430", "#5a6573", "#e7eaee", "#c9d0d8"
 FONT = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Arial, sans-serif"
 
-_AXIS = {
+AXIS = {
     "automargin": True,
     "gridcolor": GRID,
     "zerolinecolor": PALE,
@@ -37,8 +37,8 @@ _LAYOUT = {
     "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
     "hovermode": "closest",
     "hoverlabel": {"bgcolor": "white", "font": {"family": FONT, "color": INK}, "namelength": -1},
-    "xaxis": _AXIS,
-    "yaxis": _AXIS,
+    "xaxis": AXIS,
+    "yaxis": AXIS,
 }
 
 
