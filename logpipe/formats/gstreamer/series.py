@@ -58,7 +58,8 @@ class _Pipeline:
             slowest_pad[pad.element] = pad
         ranked = {name: self._through[pad] for name, pad in slowest_pad.items()} | self._proctime
         span = self._events.end - self._events.start
-        for position, name in enumerate(self._upstream_first(ranked)):
+        # Links are not logged, but the first buffer leaves each element after those upstream.
+        for position, name in enumerate(sorted(ranked, key=lambda n: (ranked[n].first_time, n))):
             kind, track = self._kind(name), ranked[name]
             tracer = "proctime" if name in self._proctime else "element-latency"
             time = Series(kind, name, "time", "ms", position=position, note=tracer, additive=True)
@@ -124,10 +125,10 @@ class _Pipeline:
             if frames := _periodic_rate(Series("pad", str(pad), "throughput", "1/s"), track):
                 rates[pad] = frames
         for pad, track in self._one_event_per_buffer().items():
-            if pad not in rates and track.span > 0:
-                mean = (track.rows - 1) / track.span * _NS_PER_S
-                note = "buffers counted, over the time from the first to the last"
-                rates[pad] = Series("pad", str(pad), "throughput", "1/s", mean=mean, note=note)
+            if track.span > 0:  # this covers the whole run, and periodic reports do not
+                rate = rates.setdefault(pad, Series("pad", str(pad), "throughput", "1/s"))
+                rate.mean = (track.rows - 1) * _NS_PER_S / track.span
+                rate.note = "buffers counted, over the time from the first to the last"
         self._run.series += rates.values()
 
     def _one_event_per_buffer(self) -> dict[Pad, Track]:
@@ -139,15 +140,6 @@ class _Pipeline:
             sources = Counter(pad for _, pad in paths)
             found |= {pad: track for (_, pad), track in paths.items() if sources[pad] == 1}
         return found | self._by_pad("scheduletime", "time") | self._sizes
-
-    def _upstream_first(self, ranked: dict[str, Track]) -> list[str]:
-        """Links are not logged, but latency grows along a pipeline, and first buffers follow it."""
-        reached: dict[str, float] = {}
-        for (_, pad), track in self._since_source.items():
-            reached.setdefault(pad.element, track.total / track.rows)
-        if reached.keys() >= ranked.keys():
-            return sorted(ranked, key=lambda name: (reached[name], name))
-        return sorted(ranked, key=lambda name: (ranked[name].first_time, name))
 
     def _kind(self, name: str) -> Kind:
         if name in self._levelled or self._types.get(name) in _QUEUE_TYPES:
@@ -196,8 +188,8 @@ def _periodic_rate(series: Series, counts: Track) -> Series | None:
         return None
     for (before, now), count in zip(pairwise(counts.times), counts.values[1:], strict=True):
         if now > before:
-            series.add(count / (now - before) * _NS_PER_S, now / NS_PER_MS)
-    series.mean = (counts.total - counts.first_value) / counts.span * _NS_PER_S
+            series.add(count * _NS_PER_S / (now - before), now / NS_PER_MS)
+    series.mean = (counts.total - counts.first_value) * _NS_PER_S / counts.span
     series.note = "periodic counts over their windows, without the first"
     return series
 

@@ -63,8 +63,11 @@ def parse(line: str) -> list[Record | None]:
         # Two writers can meet in one line, and then the first may have lost its end.
         for header, following in zip(headers, [*headers[1:], None], strict=True):
             text = piece[header.end() : following.start() if following else None]
-            process = int(header[2]) if header[2] else without_prefix(line[: header.start()])[1]
-            found.append(_record(header[3], process, header[1], text))
+            clock, pid, name = header.groups()
+            before, prefix_pid = without_prefix(piece[: header.start()])
+            if before.strip() and clock[1] != ":":  # other text may have lent digits to the hours
+                clock = ""
+            found.append(_record(name, int(pid) if pid else prefix_pid, clock, text))
     return found
 
 

@@ -1,0 +1,1 @@
+"""The benchmark, and the seeded logs that it and the tests read."""

@@ -1,0 +1,56 @@
+"""Calls the readers without a database, to choose the size of chunks and to try many inputs."""
+
+from dataclasses import asdict
+
+from logpipe.formats import registry
+from logpipe.formats.base import HEAD_BYTES, SMALL_BYTES, File, Reading
+from logpipe.problems import Refusal
+from logpipe.store.batch import pack
+
+
+def read(path, *, chunk_bytes=1 << 20, small_bytes=SMALL_BYTES):
+    """The runs and the other problems of a file, or of the files in a folder."""
+    files = []
+    for each in sorted(path.iterdir()) if path.is_dir() else [path]:
+        if each.is_file():
+            data = each.read_bytes()
+            files.append(File(each.name, each.name, len(data), str(each), data[:HEAD_BYTES]))
+    runs, problems = [], []
+    for file_format, claim in registry.claim(files):
+        reading = Reading(claim.files, chunk_bytes=chunk_bytes, small_bytes=small_bytes)
+        try:
+            registry.read(file_format, reading)
+        except Refusal as refusal:
+            problems.append(refusal.problem)
+        else:
+            runs += reading.runs
+            problems += reading.problems
+    return runs, problems
+
+
+def samples(run):
+    """`{(name, metric): [(time_ms, value), ...]}`, as the store would be handed them."""
+    rows = pack([run]).samples.sort("time_ms", maintain_order=True)
+    frames = rows.partition_by("series", as_dict=True, include_key=False)
+    return {(run.series[n].name, run.series[n].metric): f.rows() for (n,), f in frames.items()}
+
+
+def outline(runs, problems):
+    """All that was read, in a form that does not depend on how it was cut into chunks."""
+
+    def rounded(value):
+        return float(f"{value:.10g}") if isinstance(value, float | int) else value
+
+    def one(run):
+        series = {
+            (each.kind, each.name, each.metric): {
+                name: rounded(getattr(each, name))
+                for name in ("unit", "position", "op_type", "note", "additive", "mean", "max")
+            }
+            for each in run.series
+        }
+        rows = {key: [tuple(map(rounded, row)) for row in r] for key, r in samples(run).items()}
+        notes = sorted(map(str, map(asdict, run.problems)))
+        return run.source, run.line, run.status, rounded(run.duration_ms), notes, series, rows
+
+    return [one(run) for run in runs], [asdict(problem) for problem in problems]
