@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 from logpipe.comparison import caveats, checks, evidence, layers, limits_file, pairing, sides
 from logpipe.comparison.limits_file import Limit, Thresholds
@@ -36,7 +37,12 @@ def compare(
     stated = limits_file.read(limits) if limits is not None else []
     with sides.opened(base, candidate, db, where or {}) as both:
         _check_labels(both, stated, ignore)
-        return _compare(*both, Thresholds(threshold_pct, stated), ignore)
+        comparison = _compare(*both, Thresholds(threshold_pct, stated), ignore)
+    if out is None:
+        return comparison
+    from logpipe.comparison import page  # brings the template engine
+
+    return page.write(comparison, Path(out))
 
 
 def _check_labels(both: Sequence[Side], limits: Sequence[Limit], ignore: set[str]) -> None:

@@ -38,12 +38,12 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
     places: dict[str, dict[str, None]] = defaultdict(dict)
     for group, measured in figures.items():
         title = group_title(group.source, group.labels)
+        for side, devices in _unpaired(group).items():
+            on = f" on {listed(devices, 10)}" if any(devices) else ""
+            places[f"Only in {side}, so not compared"][title + on] = None
         for cell in group.cells:
             here = f"{title} on {cell.device}" if cell.device else title
-            if not cell.paired:
-                side = _runs(cell)[0].side.name
-                places[f"Only in {side}, so not compared"][here if group.paired else title] = None
-            elif (old := usable(cell.baseline)) and (new := usable(cell.candidate)):
+            if (old := usable(cell.baseline)) and (new := usable(cell.candidate)):
                 for trouble in (*_unlike(old, new, ignore), *_gaps(cell, old, new, measured)):
                     places[trouble][here] = None
             for run in _runs(cell):
@@ -54,6 +54,15 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
 
 def _runs(cell: Cell) -> list[Run]:
     return cell.baseline + cell.candidate
+
+
+def _unpaired(group: Group) -> dict[str, list[str]]:
+    """The devices that only one side has, by the name of that side."""
+    devices = defaultdict(list)
+    for cell in group.cells:
+        if not cell.paired:
+            devices[_runs(cell)[0].side.name].append(cell.device)
+    return devices
 
 
 def _of_run(run: Run, paired: bool) -> Iterator[tuple[str, str]]:
@@ -80,9 +89,8 @@ def _unlike(old: Sequence[Run], new: Sequence[Run], ignore: Collection[str]) -> 
         yield f"One side's runs are over {_UNLIKE_LENGTH} times as long as the other's"
     if _same_recordings(old, new):
         yield "Both sides hold exactly the same timings, as copies of one log would"
-    if any(run.delegation in ("full", "partial") for run in old) and not any(
-        run.delegation for run in new
-    ) and "delegate" not in meant:  # fmt: skip
+    delegated = any(run.delegation in ("full", "partial") for run in old)
+    if delegated and "delegate" not in meant and not any(run.delegation for run in new):
         yield "The baseline ran on a delegate, and the candidate's log names none"
     for runs in (old, new):
         name = runs[0].side.name

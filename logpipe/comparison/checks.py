@@ -8,7 +8,7 @@ from logpipe.comparison.evidence import Key, Run
 from logpipe.comparison.limits_file import Limit
 from logpipe.comparison.metrics import METRICS, P90_SAMPLES, Measured, layer_sum
 from logpipe.comparison.pairing import Cell, Group, usable
-from logpipe.comparison.result import Check, Verdict
+from logpipe.comparison.result import Check, CheckKind, Verdict
 from logpipe.comparison.wording import amount, metric_title
 from logpipe.text import counted
 
@@ -19,13 +19,16 @@ def breakages(group: Group, figures: Sequence[Measured]) -> Iterator[Check]:
     """What the baseline did on a device, and the candidate no longer does."""
     for cell in group.paired:
         old, new = usable(cell.baseline), usable(cell.candidate)
-        broken = [_new_failure(cell), _lost_delegate(old, new)]
-        broken += [_unbounded(each, old, new) for each in figures if cell not in each.pairs]
-        for message in filter(None, broken):
-            yield _check(group, cell, "regression", message)
-        if new and not any(broken) and _timed(old) and not _timed(new):
+        if message := _new_failure(cell):
+            yield _check(group, cell, "failure", "regression", message)
+        if message := _lost_delegate(old, new):
+            yield _check(group, cell, "delegate", "regression", message)
+        for each in figures:
+            if cell not in each.pairs and (message := _unbounded(each, old, new)):
+                yield _check(group, cell, "measurement", "regression", message)
+        if new and _timed(old) and not _timed(new):
             message = f"no timing, unlike the baseline ({new[0].name})"
-            yield _check(group, cell, "inconclusive", message)
+            yield _check(group, cell, "measurement", "inconclusive", message)
 
 
 def budgets(limit: Limit, groups: Sequence[Group], warnings: list[str]) -> list[Check]:
@@ -53,22 +56,22 @@ def budgets(limit: Limit, groups: Sequence[Group], warnings: list[str]) -> list[
             if _beyond(value, limit):
                 title = metric_title(*key, with_name=len(values) > 1)
                 message = f"{title} is {amount(value, unit)}, and its budget is {budget}"
-                checks.append(_check(group, cell, "regression", message))
+                checks.append(_check(group, cell, "budget", "regression", message))
     title = metric_title(limit.metric, "")
     if not seen:
         message = f"{title} was not measured, and its budget is {budget}"
-        return [Check(None, limit.where, None, "inconclusive", message)]
+        return [Check(None, limit.where, None, "budget", "inconclusive", message)]
     if unmeasured:
         warnings.append(f"{limit} could not be checked on runs such as {unmeasured[0].name}.")
     if short and limit.metric == "latency_p90":
         warnings.append(f"{limit} rests on under {P90_SAMPLES} samples in {short[0].name}.")
     nearest = amount(max(seen) if limit.max is not None else min(seen), unit)
     message = f"{title} is {nearest} at worst, and its budget is {budget}"
-    return checks or [Check(None, limit.where, None, "pass", message)]
+    return checks or [Check(None, limit.where, None, "budget", "pass", message)]
 
 
-def _check(group: Group, cell: Cell, verdict: Verdict, message: str) -> Check:
-    return Check(group.source, group.labels, cell.device or None, verdict, message)
+def _check(group: Group, cell: Cell, kind: CheckKind, verdict: Verdict, message: str) -> Check:
+    return Check(group.source, group.labels, cell.device or None, kind, verdict, message)
 
 
 def _new_failure(cell: Cell) -> str | None:

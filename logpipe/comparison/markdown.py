@@ -11,8 +11,8 @@ _MOST_ROWS = 40  # a comment has a size limit, and a reader has less patience th
 def render(comparison: Comparison) -> str:
     summary = summarise(comparison, _MOST_ROWS)
     blocks = [
-        f"**{summary.verdict}** {for_markdown(summary.headline)}",
-        for_markdown(summary.coverage),
+        f"**{summary.verdict}** {for_markdown(f'{summary.sides}: {summary.reason}')}",
+        for_markdown(", ".join(summary.coverage)),
     ]
     if summary.rows:
         columns = [tables.Column("group", "runs of"), *summary.columns]

@@ -6,6 +6,7 @@ from typing import Literal
 
 Verdict = Literal["pass", "inconclusive", "regression"]
 Method = Literal["exact", "welch", "pooled", "paired", "single"]
+CheckKind = Literal["failure", "delegate", "measurement", "budget"]
 
 DEFAULT_THRESHOLD_PCT = 5
 SEVERITY: Mapping[Verdict | None, int] = {None: 0, "pass": 0, "inconclusive": 1, "regression": 2}
@@ -59,6 +60,7 @@ class Check:
     source: str | None
     labels: Mapping[str, str]
     device: str | None
+    kind: CheckKind
     verdict: Verdict
     message: str
 

@@ -5,8 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from logpipe.comparison import wording
+from logpipe.comparison.arranging import (
+    Names,
+    badness,
+    group_of,
+    group_order,
+    largest_steps,
+    layers_by_group,
+    sides_of,
+    with_devices,
+)
 from logpipe.comparison.inference import MOST_RUNS
-from logpipe.comparison.result import SEVERITY, Check, Comparison, LayerChange, MetricChange
+from logpipe.comparison.result import SEVERITY, Check, Comparison, MetricChange
 from logpipe.comparison.wording import listed
 from logpipe.tables import Column
 from logpipe.text import counted
@@ -18,8 +28,9 @@ _SHORT_TITLE = 10
 @dataclass(frozen=True)
 class Summary:
     verdict: str
-    headline: str
-    coverage: str
+    sides: str
+    reason: str
+    coverage: list[str]
     columns: Sequence[Column]
     rows: Sequence[dict[str, str]]  # each has its `group` too
     rows_left_out: str | None
@@ -27,27 +38,26 @@ class Summary:
 
 
 def summarise(comparison: Comparison, most_rows: int) -> Summary:
-    names = _Names(comparison)
+    names = Names(comparison)
     fleet = [row for row in comparison.metrics if row.device is None]
     # The worst group comes first, and its metrics keep their usual order.
-    titles = dict.fromkeys(map(group_of, sorted(fleet, key=badness, reverse=True)))
-    order = {title: place for place, title in enumerate(titles)}
+    order = group_order(comparison)
     fleet.sort(key=lambda row: order[group_of(row)])
     shown = set(map(id, sorted(fleet, key=lambda row: -SEVERITY[row.verdict])[:most_rows]))
     rest = len(fleet) - len(shown)
     sections = {
         "Checks": _checks(comparison.checks),
         "Worst devices": list(_devices(comparison, names)),
-        "Where": list(_layers(comparison.layers, order, names)),
+        "Where": list(_layers(comparison, names)),
         "To settle it": list(_advice(comparison, names)),
     }
     sections = {title: _first(lines, _LINES) for title, lines in sections.items()}
     sections["Warnings"] = _first(list(comparison.warnings), most_rows)
     return Summary(
         verdict=comparison.verdict.upper(),
-        headline=f"{comparison.candidate} against {comparison.baseline}: "
-        + _reason(comparison, names),
-        coverage=" | ".join(_coverage(comparison)),
+        sides=sides_of(comparison),
+        reason=_reason(comparison, names),
+        coverage=list(_coverage(comparison)),
         columns=_columns(comparison, fleet),
         rows=[_cells(row, names) for row in fleet if id(row) in shown],
         rows_left_out=f"{counted(rest, 'more row')} in --format json or csv." if rest else None,
@@ -55,43 +65,17 @@ def summarise(comparison: Comparison, most_rows: int) -> Summary:
     )
 
 
-def group_of(row: MetricChange | LayerChange | Check) -> str:
-    return wording.group_title(row.source, row.labels)
-
-
-def badness(row: MetricChange) -> tuple[int, float]:
-    return SEVERITY[row.verdict], row.change - row.threshold
-
-
-class _Names:
-    """Says no more of a row than is needed to tell it from the others."""
-
-    def __init__(self, comparison: Comparison) -> None:
-        self._paths: dict[str, set[str]] = defaultdict(set)
-        for row in comparison.metrics:
-            if row.device is None:
-                paths = self._paths[group_of(row)]
-                if row.metric.startswith("latency"):
-                    paths.add(row.name)
-        self.several = len(self._paths) > 1
-
-    def metric(self, row: MetricChange) -> str:
-        several = len(self._paths[group_of(row)]) > 1
-        return wording.metric_title(row.metric, row.name, with_name=several)
-
-    def full(self, row: MetricChange) -> str:
-        group = group_of(row) if self.several else row.labels.get("model")
-        return " ".join(filter(None, (group, self.metric(row))))
-
-
-def _reason(comparison: Comparison, names: _Names) -> str:
+def _reason(comparison: Comparison, names: Names) -> str:
     verdict = comparison.verdict
     checks = [check for check in comparison.checks if check.verdict == verdict]
     rows = [row for row in comparison.metrics if row.verdict == verdict]
     fleet = [row for row in rows if row.device is None]
-    if not rows or (checks and verdict != "pass"):
+    if checks and not fleet:
         return _checks(checks)[0]
-    row = max(fleet or rows, key=badness)
+    if verdict == "pass":  # the row that came nearest to its limit
+        row = max(fleet, key=lambda row: (row.high or 0) - row.threshold)
+    else:
+        row = max(fleet or rows, key=badness)
     on = f" on {row.device}" if row.device else ""
     lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
     return f"{lead}{names.full(row)}{on} {wording.change(row)}, limit {wording.limit(row)}"
@@ -132,7 +116,7 @@ def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Colu
     ]
 
 
-def _cells(row: MetricChange, names: _Names) -> dict[str, str]:
+def _cells(row: MetricChange, names: Names) -> dict[str, str]:
     return {
         "group": group_of(row),
         "metric": names.metric(row),
@@ -157,21 +141,15 @@ def _checks(checks: Sequence[Check]) -> list[str]:
     return lines
 
 
-def _devices(comparison: Comparison, names: _Names) -> Iterator[str]:
+def _devices(comparison: Comparison, names: Names) -> Iterator[str]:
     """Those that decide the verdict; or, for a fleet that does not pass, those changed most."""
     causes = {
         (group_of(check), check.device): check.message
         for check in comparison.checks
-        if "delegate" in check.message
+        if check.kind == "delegate"
     }
-    figures: list[tuple[MetricChange, list[MetricChange]]] = []
-    for row in comparison.metrics:  # a fleet's row is followed by those of its devices
-        if row.device is None:
-            figures.append((row, []))
-        else:
-            figures[-1][1].append(row)
     lines = []
-    for fleet, rows in figures:
+    for fleet, rows in with_devices(comparison):
         rows.sort(key=badness, reverse=True)
         named = [row for row in rows if SEVERITY[row.verdict]]
         if not named and SEVERITY[fleet.verdict]:
@@ -187,34 +165,14 @@ def _devices(comparison: Comparison, names: _Names) -> Iterator[str]:
     return (line for _, line in sorted(lines, reverse=True))
 
 
-def _layers(layers: Sequence[LayerChange], order: dict[str, int], names: _Names) -> Iterator[str]:
-    groups = defaultdict(list)
-    for row in layers:
-        groups[group_of(row)].append(row)
-    for title in sorted(groups, key=order.__getitem__):
-        if steps := largest_steps(groups[title], _LAYERS):
+def _layers(comparison: Comparison, names: Names) -> Iterator[str]:
+    for title, layers in layers_by_group(comparison).items():
+        if steps := largest_steps(layers, _LAYERS):
             parts = ", ".join(f"{name} {wording.signed_ms(ms)}" for name, ms in steps)
             yield f"{title}: {parts}" if names.several else parts
 
 
-def largest_steps(layers: Sequence[LayerChange], most: int) -> list[tuple[str, float]]:
-    """One group's largest changes by name, then the other layers together, then the unexplained."""
-    *rows, unexplained = layers
-    noticeable = max(abs(row.delta_ms) for row in layers) / 100
-    named = [row for row in rows[:most] if abs(row.delta_ms) > noticeable]
-    steps = [
-        (row.layer if row.status == "matched" else f"{row.layer} ({row.status})", row.delta_ms)
-        for row in named
-    ]
-    others = rows[len(named) :]
-    rest = [
-        (counted(len(others), "other layer"), sum(row.delta_ms for row in others)),
-        (unexplained.layer, unexplained.delta_ms),
-    ]
-    return steps + [step for step in rest if abs(step[1]) > noticeable / 10]
-
-
-def _advice(comparison: Comparison, names: _Names) -> Iterator[str]:
+def _advice(comparison: Comparison, names: Names) -> Iterator[str]:
     if comparison.verdict != "inconclusive":
         return
     rows = [row for row in comparison.metrics if row.verdict == "inconclusive"]

@@ -1,25 +1,30 @@
 """A comparison for the terminal."""
 
+import re
+import shutil
+from collections.abc import Sequence
+
 from logpipe import tables
 from logpipe.comparison.result import Comparison
 from logpipe.comparison.summary import summarise
 
 _MOST_ROWS = 40
 _INDENT = "  "
+_PHRASE_END = re.compile("(?<=[,;:]) ")
 
 
 def render(comparison: Comparison) -> str:
     summary = summarise(comparison, _MOST_ROWS)
     lines = [
-        tables.wrapped(f"{summary.verdict}  {summary.headline}", _INDENT),
-        tables.wrapped(summary.coverage, _INDENT),
+        _filled([f"{summary.verdict}  {summary.sides}:", summary.reason]),
+        _filled([f"{part} |" for part in summary.coverage]).removesuffix(" |"),
     ]
     if summary.rows:
         lines += ["", tables.as_terminal(summary.rows, summary.columns, lambda row: row["group"])]
     if summary.rows_left_out:
         lines.append(summary.rows_left_out)
     for title, section in summary.sections.items():
-        lines += ["", title, *(tables.wrapped(_INDENT + line, _INDENT * 2) for line in section)]
+        lines += ["", title, *(_filled(_PHRASE_END.split(line), _INDENT) for line in section)]
     return "\n".join(lines)
 
 
@@ -27,4 +32,17 @@ def besides_metrics(comparison: Comparison) -> list[str]:
     """The verdict, and all that a table of metrics does not say, as single lines."""
     summary = summarise(comparison, _MOST_ROWS)
     notes = [f"{title}: {line}" for title, lines in summary.sections.items() for line in lines]
-    return [f"{summary.verdict}  {summary.headline}", summary.coverage, *notes]
+    headline = f"{summary.verdict}  {summary.sides}: {summary.reason}"
+    return [headline, ", ".join(summary.coverage), *notes]
+
+
+def _filled(phrases: Sequence[str], indent: str = "") -> str:
+    """Break lines between phrases, so that a figure stays with its name and unit."""
+    room = shutil.get_terminal_size().columns
+    lines = [indent + phrases[0]]
+    for phrase in phrases[1:]:
+        if len(lines[-1]) + 1 + len(phrase) > room >= len(indent + _INDENT + phrase):
+            lines.append(indent + _INDENT + phrase)
+        else:
+            lines[-1] += f" {phrase}"
+    return "\n".join(tables.wrapped(line, indent + _INDENT) for line in lines)

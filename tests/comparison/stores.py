@@ -8,7 +8,7 @@ from logpipe.store.catalogue import StoredRecording, StoredRun
 from logpipe.store.database import writing
 from logpipe.store.writer import Writer
 
-STEADY = (0.999, 1.0, 1.001)  # three repeats that settle any change of a percent or more
+STEADY = (1 / 1.001, 1.0, 1.001)  # three repeats that settle any change of a percent or more
 
 
 def run(

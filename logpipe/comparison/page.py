@@ -1,0 +1,27 @@
+"""A comparison as one HTML page, with a PNG of each plot."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from logpipe.comparison.plots import MOST_PLOTS, plots
+from logpipe.comparison.result import Comparison
+from logpipe.comparison.summary import summarise
+from logpipe.reporting.kit import publish, render
+
+_MOST_ROWS = 500
+
+
+def write(comparison: Comparison, out: Path) -> Comparison:
+    """Write the page. The comparison comes back with a warning if PNGs could not be made."""
+    made = plots(comparison)
+    html = render(
+        "comparison.html",
+        package=__package__,
+        summary=summarise(comparison, _MOST_ROWS),
+        plots=made,
+        most_plots=MOST_PLOTS,
+    )
+    if warning := publish(out, html, made).warning:
+        warning = warning.removesuffix(" --no-png skips them.")  # a flag of `report` alone
+        return replace(comparison, warnings=(warning, *comparison.warnings))
+    return comparison

@@ -1,0 +1,161 @@
+"""The command: exit codes, each format, paths as sides, and the real sample runs."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+import logpipe
+from logpipe.cli import main
+from logpipe.comparison import api, markdown, terminal
+from tests.comparison.stores import repeats, run
+from tests.support import SAMPLES
+
+CAMERA = SAMPLES / "camera-a"
+
+
+def test_the_planted_slowdown_is_found_in_infer(lab):
+    lab.ingest(SAMPLES, layout="{device}/{build}")
+    done = lab.cli("compare", "build=409", "build=412", "--where", "device=camera-a")
+    assert done.returncode == 3
+    assert done.stdout.startswith("REGRESSION  build=412 against build=409:")
+    assert "Where\n  infer +3.00 ms" in done.stdout  # its sleep went from 10 ms to 13 ms
+    back = lab.cli("compare", "build=412", "build=409", "--where", "device=camera-a")
+    assert (back.returncode, back.stdout.split()[0]) == (0, "PASS")
+
+
+def test_two_paths_leave_nothing_behind_and_lose_no_warning(lab, monkeypatch):
+    for build in ("409", "412"):
+        shutil.copytree(CAMERA / build, lab.logs / f"build={build}")
+    cut = lab.logs / "build=412" / "model=detector" / "run5" / "datastream"
+    cut.write_bytes(cut.read_bytes()[:-1001])
+    monkeypatch.chdir(lab.logs)
+    monkeypatch.setattr(tempfile, "tempdir", str(lab.logs))
+    before = sorted(lab.home.rglob("*"))
+    result = logpipe.compare("./build=409", lab.logs / "build=412")
+    assert sorted(lab.home.rglob("*")) == before
+    assert (result.verdict, result.layers[0].layer) == ("regression", "infer")
+    assert (result.baseline, result.candidate) == ("build=409", "build=412")
+    assert result.coverage.partial_runs == ("build=412: model=detector/run5",)
+    assert any("run5/datastream" in warning for warning in result.warnings)
+
+
+def test_a_path_against_stored_runs(lab):
+    lab.ingest(CAMERA / "409", labels={"build": "409"})
+    assert logpipe.compare("build=409", CAMERA / "412", db=lab.db).verdict == "regression"
+    assert lab.value("SELECT count(*) FROM runs") == 5
+
+
+def test_a_path_without_logs_is_an_error(lab):
+    done = lab.write({"notes.txt": "nothing\n"}).cli("compare", lab.logs, CAMERA / "412")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "gave no run" in done.stderr
+
+
+def test_json_and_csv_carry_the_numbers(lab, compare):
+    compare([run(1, 10, layers=[("a", 9)], model="=m"), run(2, 12, layers=[("a", 11)], model="=m")])
+    done = lab.cli("compare", "build=1", "build=2", "--format", "json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["verdict"]) == (4, "inconclusive")
+    assert found["metrics"] == [
+        {
+            "source": "tflite",
+            "labels": {"model": "=m"},
+            "device": None,
+            "metric": "latency_p50",
+            "name": "inference",
+            "unit": "ms",
+            "baseline": 10,
+            "candidate": 12,
+            "change": pytest.approx(0.2),
+            "low": None,
+            "high": None,
+            "threshold": 0.05,
+            "verdict": "inconclusive",
+            "method": "single",
+            "more_runs": 2,
+        }
+    ]
+    assert [(row["layer"], row["delta_ms"]) for row in found["layers"]] == [
+        ("a", 2),
+        ("unexplained", 0),
+    ]
+    done = lab.cli("compare", "build=1", "build=2", "--format", "csv")
+    [row] = csv.DictReader(done.stdout.splitlines())
+    assert (done.returncode, row["candidate"], row["low"]) == (4, "12.0", "")
+    assert "Record three or more" in done.stderr
+
+
+def test_the_first_screen(compare):
+    runs = [run(1, 10, device="cam-9", model="det", delegate="gpu")]
+    for number in range(4):
+        labels = {"device": f"cam-{number}", "model": "det", "delegate": "gpu", "arena": 1 << 20}
+        ms, took = (20.736, "none") if number == 2 else (10, "full")
+        runs += repeats(1, 10, layers=[("conv", 8)], delegation="full", **labels)
+        runs += repeats(2, ms, layers=[("conv", ms - 2)], delegation=took, **labels)
+    assert terminal.render(compare(runs)).split("\n") == [
+        "REGRESSION  build=2 against build=1:",
+        "  det latency p50 +20.0% [+19.9, +20.1], limit 5%",
+        "4 of 5 devices paired | 1 lacks build=2 | 12 runs against 12 | 1 run unpaired",
+        "",
+        "  metric              1         2           change [95%]  verdict",
+        "det delegate=gpu (tflite)",
+        "  latency p50  10.00 ms   12.0 ms  +20.0% [+19.9, +20.1]  regression",
+        "  arena        1.00 MiB  1.00 MiB              0 (exact)  pass",
+        "",
+        "Checks",
+        "  det delegate=gpu (tflite) on cam-2: gpu delegate not applied",
+        "",
+        "Worst devices",
+        "  det latency p50: cam-2 +107% (gpu delegate not applied)",
+        "",
+        "Where",
+        "  conv +2.00 ms",
+        "",
+        "Warnings",
+        "  Only in build=1, so not compared: det delegate=gpu (tflite) on cam-9.",
+    ]
+
+
+def test_a_long_table_keeps_its_regressions_and_says_what_it_left_out(compare):
+    runs = [run(b, arena=100, model=f"m{number}") for number in range(50) for b in (1, 2)]
+    result = compare([*runs, run(1, arena=100, model="z"), run(2, arena=200, model="z")])
+    lines = terminal.render(result).split("\n")
+    assert lines[4] == "z (tflite)"
+    assert lines[-1] == "11 more rows in --format json or csv."
+
+
+def test_names_stay_text(compare):
+    name = "a|b <img> @team \x1b[2J it's"
+    runs = [run(b, b, layers=[(name, b)], model=name) for b in (1, 2)]
+    result = compare(runs)
+    assert "\x1b" not in terminal.render(result)
+    comment = markdown.render(result)
+    assert comment.startswith("**INCONCLUSIVE** build=2 against build=1")
+    assert comment.count(r"a\|b \<img\> \@team") == comment.count("team") == 3
+
+
+def test_a_crash_is_not_a_verdict(monkeypatch, capsys):
+    monkeypatch.setattr(api, "compare", lambda *sides, **options: 1 / 0)
+    monkeypatch.setattr(sys, "argv", ["logpipe", "compare", "build=1", "build=2"])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert (stopped.value.code, capsys.readouterr().out) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], ["duckdb", "polars"]), (["build=1", "build=2"], ["polars", "plotly", "jinja2"])],
+)
+def test_only_what_is_needed_is_imported(lab, compare, arguments, unwanted):
+    compare([run(1, 10), run(2, 10)])
+    command = [sys.executable, "-X", "importtime", "-m", "logpipe", "compare", *arguments]
+    done = subprocess.run(command, cwd=lab.home, capture_output=True, encoding="utf-8")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout
+    assert "typer" in imported
+    assert imported.isdisjoint(unwanted)
