@@ -6,13 +6,12 @@ from statistics import median
 
 from logpipe.comparison.evidence import Key, Run
 from logpipe.comparison.metrics import Measured
-from logpipe.comparison.pairing import PROFILED, Cell, Group, side_keys, usable
+from logpipe.comparison.pairing import PROFILED, Cell, Group, is_profiled, side_keys, usable
 from logpipe.comparison.result import Coverage
 from logpipe.comparison.wording import group_title, listed, metric_title
 from logpipe.text import counted
 
 _UNLIKE_LENGTH = 2  # times as long
-_NOT_PROFILED = (None, "false", "0")
 
 
 def coverage(groups: Sequence[Group]) -> Coverage:
@@ -81,7 +80,7 @@ def _of_run(run: Run, paired: bool) -> Iterator[tuple[str, str]]:
 
 def _unlike(old: Sequence[Run], new: Sequence[Run], ignore: Collection[str]) -> Iterator[str]:
     meant = side_keys(old[0], new[0])
-    profiled = [{run.labels.get(PROFILED) not in _NOT_PROFILED for run in s} for s in (old, new)]
+    profiled = [set(map(is_profiled, runs)) for runs in (old, new)]
     if profiled[0] != profiled[1] and PROFILED not in meant:
         name = (old if True in profiled[0] else new)[0].side.name
         yield f"Only one side was profiled ({name}), which adds to its time"

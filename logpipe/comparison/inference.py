@@ -9,6 +9,7 @@ from logpipe.comparison import student
 from logpipe.comparison.result import Method, Verdict
 
 ALPHA = 0.025  # one side of a 95% interval
+DEVICE_ALPHA = 0.01  # for devices judged alone, whose false alarms add to the fleet's
 MOST_RUNS = 100  # a change that needs more is too close to the threshold to call
 _ROUNDING = 1e-12  # a change of exactly the threshold passes
 _MAD_TO_SD = 1.4826
@@ -132,11 +133,11 @@ def far_above(differences: Sequence[float]) -> float:
     return centre + cut * spread + _ROUNDING
 
 
-def holm(p_values: Sequence[float]) -> list[bool]:
+def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
     """Which hypotheses Holm's procedure rejects."""
     rejected = [False] * len(p_values)
     for place, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        if p_values[index] > ALPHA / (len(p_values) - place):
+        if p_values[index] > alpha / (len(p_values) - place):
             break
         rejected[index] = True
     return rejected

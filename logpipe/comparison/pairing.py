@@ -42,6 +42,10 @@ def usable(runs: Iterable[Run]) -> list[Run]:
     return [run for run in runs if run.status != "failed"]
 
 
+def is_profiled(run: Run) -> bool:
+    return run.labels.get(PROFILED, "false") not in ("false", "0")
+
+
 def side_keys(baseline: Run, candidate: Run) -> frozenset[str]:
     """The labels in which the sides are meant to differ."""
     keys = baseline.side.keys | candidate.side.keys
@@ -64,8 +68,8 @@ def pair(baseline: Sequence[Run], candidate: Sequence[Run], ignore: Collection[s
 
     groups: dict[_Identity, list[Cell]] = defaultdict(list)
     for ((source, labels), _), cell in cells.items():
-        for profiled, part in [(None, cell)] if PROFILED in free else _by_profiling(cell):
-            groups[source, labels | {(PROFILED, profiled)} if profiled else labels].append(part)
+        for profiled, part in [(False, cell)] if PROFILED in free else _by_profiling(cell):
+            groups[source, labels | {(PROFILED, "true")} if profiled else labels].append(part)
     if not any(cell.paired for cell in cells.values()):
         raise LogpipeError(_why_nothing_pairs(baseline, candidate, free | {PROFILED}))
     found = [
@@ -91,16 +95,16 @@ def _adopt_early_failures(cells: dict[tuple[_Identity, str], Cell]) -> None:
             min(homes, key=lambda cell: len(cell.candidate)).candidate += cells.pop(key).candidate
 
 
-def _by_profiling(cell: Cell) -> list[tuple[str | None, Cell]]:
+def _by_profiling(cell: Cell) -> list[tuple[bool, Cell]]:
     """Keep profiled runs apart from the others, unless that would leave nothing to compare."""
-    parts: dict[str | None, Cell] = defaultdict(lambda: Cell(cell.device))
+    parts: dict[bool, Cell] = defaultdict(lambda: Cell(cell.device))
     for run in cell.baseline:
-        parts[run.labels.get(PROFILED)].baseline.append(run)
+        parts[is_profiled(run)].baseline.append(run)
     for run in cell.candidate:
-        parts[run.labels.get(PROFILED)].candidate.append(run)
+        parts[is_profiled(run)].candidate.append(run)
     failure_astray = any(not (part.baseline or usable(part.candidate)) for part in parts.values())
     if cell.paired and (failure_astray or not any(part.paired for part in parts.values())):
-        return [(None, cell)]
+        return [(False, cell)]
     return list(parts.items())
 
 

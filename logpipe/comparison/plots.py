@@ -25,6 +25,7 @@ _MARKS: dict[Verdict | None, tuple[str, str]] = {
     "pass": (theme.BLUE, "circle"),
     None: (theme.GREY, "circle-open"),
 }
+_BARS = {"slower": theme.RED, "faster": theme.BLUE, "whole change": theme.INK}
 
 
 def plots(comparison: Comparison) -> list[Plot]:
@@ -63,6 +64,8 @@ def _intervals(
     right = min(max(marks + ends), max(marks) + _WIDEST_PCT)
     margin = (right - left) / 20 or 1
     note = "The dot is the change, and the line its 95% interval, where repeats give one."
+    if any(row.verdict != "regression" and (row.low or 0) > row.threshold for row in rows):
+        note += " Among this many, a line just past the limit can be chance."
     if len(kept) < len(named):
         note += f" These are the worst {len(kept)} of {len(named):,}."
     figure = theme.figure(
@@ -132,11 +135,7 @@ def _waterfall(plot_id: str, sides: str, layers: Sequence[LayerChange]) -> Plot:
         for (name, ms), start in zip(steps, starts, strict=False)
     ] + [("whole change", "whole change", 0.0, total)]
     traces = []
-    for kind, colour in (
-        ("slower", theme.RED),
-        ("faster", theme.BLUE),
-        ("whole change", theme.INK),
-    ):
+    for kind, colour in _BARS.items():
         if own := [(y, *bar[1:]) for y, bar in enumerate(bars) if bar[0] == kind]:
             places, labels, bases, widths = zip(*own, strict=True)
             traces.append(

@@ -29,8 +29,8 @@ class _Test:
 
 def judge(figures: Sequence[Measured], thresholds: Thresholds) -> list[MetricChange]:
     tests = [test for each in figures if each.pairs for test in _tests(each, thresholds)]
-    family = _correct([test for test in tests if not test.alone])
-    _correct([test for test in tests if test.alone])
+    family = _correct([test for test in tests if not test.alone], inference.ALPHA)
+    _correct([test for test in tests if test.alone], inference.DEVICE_ALPHA)
     return [_row(test, family) for test in tests]
 
 
@@ -52,7 +52,7 @@ def _tests(measured: Measured, thresholds: Thresholds) -> Iterator[_Test]:
             yield own
 
 
-def _correct(tests: Sequence[_Test]) -> int:
+def _correct(tests: Sequence[_Test], alpha: float) -> int:
     """Apply Holm's correction, and return the size of its family.
 
     A row that passes is far from raising a false alarm. Counting such rows would only make a
@@ -60,7 +60,7 @@ def _correct(tests: Sequence[_Test]) -> int:
     """
     family = [test for test in tests if test.estimate.error and test.verdict != "pass"]
     if any(test.verdict == "regression" for test in family):
-        rejected = inference.holm([test.estimate.p_value(test.bound) for test in family])
+        rejected = inference.holm([test.estimate.p_value(test.bound) for test in family], alpha)
         for test, stands in zip(family, rejected, strict=True):
             if not stands:
                 test.verdict = "inconclusive"

@@ -96,7 +96,7 @@ def test_the_first_screen(compare):
         labels = {"device": f"cam-{number}", "model": "det", "delegate": "gpu", "arena": 1 << 20}
         ms, took = (20.736, "none") if number == 2 else (10, "full")
         runs += repeats(1, 10, layers=[("conv", 8)], delegation="full", **labels)
-        runs += repeats(2, ms, layers=[("conv", ms - 2)], delegation=took, **labels)
+        runs += repeats(2, ms, mean=ms + 1, layers=[("conv", ms - 2)], delegation=took, **labels)
     assert terminal.render(compare(runs)).split("\n") == [
         "REGRESSION  build=2 against build=1:",
         "  det latency p50 +20.0% [+19.9, +20.1], limit 5%",
@@ -104,7 +104,7 @@ def test_the_first_screen(compare):
         "",
         "  metric              1         2           change [95%]  verdict",
         "det delegate=gpu (tflite)",
-        "  latency p50  10.00 ms   12.0 ms  +20.0% [+19.9, +20.1]  regression",
+        "  latency p50   10.0 ms   12.0 ms  +20.0% [+19.9, +20.1]  regression",
         "  arena        1.00 MiB  1.00 MiB              0 (exact)  pass",
         "",
         "Checks",

@@ -72,8 +72,8 @@ def test_a_device_is_never_steadier_than_the_fleet():
 
 
 def test_holm_steps_down_and_stops_at_the_first_failure():
-    assert inference.holm([0.02, 0.008, 0.012]) == [True, True, True]
-    assert inference.holm([0.02, 0.008, 0.013]) == [False, True, False]
+    assert inference.holm([0.02, 0.008, 0.012], 0.025) == [True, True, True]
+    assert inference.holm([0.02, 0.008, 0.013], 0.025) == [False, True, False]
 
 
 def test_the_runs_asked_for_would_settle_it():
