@@ -3,18 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from logpipe.formats import spreadsheet
 from logpipe.formats.lines import Line
 from logpipe.formats.openvino.layers import STATUSES, Layer, LayerTable
 from logpipe.formats.openvino.summary import Entry, Section, Summary, summarise
-from logpipe.formats.spreadsheet import (
-    DELIMITERS,
-    Numbers,
-    Row,
-    Table,
-    key,
-    read_tables,
-    split_rows,
-)
+from logpipe.formats.spreadsheet import Numbers, Row, Table, key, read_tables, split_rows
 
 LAYER_COLUMNS = ("layername", "execstatus", "realtimems")
 _SECTIONS: dict[str, Section | None] = {
@@ -23,7 +16,7 @@ _SECTIONS: dict[str, Section | None] = {
     "executionresults": "results",
     "grouplatencies": None,
 }
-_DELIMITER = re.compile(f"[{DELIMITERS}]")
+_DELIMITER = re.compile(f"[{spreadsheet.DELIMITERS}]")
 _TWO_DECIMALS = re.compile(r"[.,]\d\d$")
 _SORTED_TOTAL = re.compile(r"total time: ([\d.]{1,20}) (milli|micro)seconds", re.I | re.ASCII)
 _RUINED = (
@@ -33,7 +26,11 @@ _RUINED = (
 
 
 def is_section(text: str) -> bool:
-    return len(text) < 200 and key(text) in _SECTIONS
+    return _heading(text) in _SECTIONS
+
+
+def _heading(text: str) -> str:
+    return key(_DELIMITER.split(text[:60], maxsplit=1)[0])
 
 
 def read_summaries(path: str, lines: Sequence[Line]) -> list[Summary]:
@@ -41,7 +38,7 @@ def read_summaries(path: str, lines: Sequence[Line]) -> list[Summary]:
     found: list[tuple[int, list[Entry]]] = []
     previous = len(_SECTIONS)
     for start, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
-        heading = key(lines[start].text)
+        heading = _heading(lines[start].text)
         place = list(_SECTIONS).index(heading)
         if place < previous:  # the sections start over in reports that were joined
             found.append((lines[start].number, []))
