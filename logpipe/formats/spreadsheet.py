@@ -89,7 +89,11 @@ def read_tables(lines: Iterable[Line], required: Collection[str]) -> list[Table]
     tables = []
     for delimiter, own in found:
         header, *rows = split_rows(own, delimiter)
-        tables.append(Table(header.line, delimiter, [key(cell) for cell in header.cells], rows))
+        columns = [key(cell) for cell in header.cells]
+        if not set(columns).issuperset(required):  # a stray quote swallowed some headings
+            columns = [key(cell) for cell in own[0].text.split(delimiter)]
+            rows = list(split_rows(own[1:], delimiter))
+        tables.append(Table(header.line, delimiter, columns, rows))
     return tables
 
 

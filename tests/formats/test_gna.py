@@ -194,7 +194,7 @@ def test_a_report_names_no_version_so_its_latency_tells_the_unit(lab, latency, t
     files = {"counters.csv": text("benchmark-app-2023.3.csv")}
     if latency:
         files["report.csv"] = (
-            f"Execution results\nexecution time;9\nlatency (ms);{latency}\nthroughput;9\n"
+            f"Execution results\nexecution time (ms);9\nlatency (ms);{latency}\nthroughput;9\n"
         )
     lab.write(files).ingest()
     assert lab.rows("SELECT total_ms, utilization FROM gna") == [

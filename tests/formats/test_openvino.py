@@ -269,6 +269,13 @@ def counters_of(ms):
     return f"{HEADER}\na;EXECUTED;Conv;jit;{ms};{ms}\nTotal;;;;{ms};{ms}\n"
 
 
+def test_a_report_cut_in_its_second_header_is_partial(lab):
+    lab.write({"a.csv": counters_of(1) + HEADER[:20]}).ingest()
+    assert lab.rows("SELECT status, mean_ms FROM runs JOIN layer_time USING (run)") == [
+        ("partial", 1)
+    ]
+
+
 def test_renamed_reports_of_two_executions_are_not_mixed(lab):
     lab.write(
         {

@@ -21,6 +21,7 @@ def read(*cells):
         "Layer;Time (ms)\r\nconv;2\r\n",
         "Layer\tTime (ms)\nconv\t2\n",
         '"Layer", "Time (ms)"\n"conv", "2"\n',
+        '"Layer,Time (ms)\nconv,2\n',
         "TIME (MS) ,layer\n 2 ,conv\n",
         "sep=;\nMy layers, Monday;\n;\nLayer;Time (ms)\n;\n\nconv;2\n;\n",
     ],

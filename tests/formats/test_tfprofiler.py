@@ -49,6 +49,13 @@ def test_failed_rows_have_no_timings_and_keep_their_reason(lab):
     assert '"libOpenCL.so" not found' in lab.value("SELECT message FROM problems WHERE line = 4")
 
 
+def test_a_failed_row_that_lost_its_message_is_still_failed(lab):
+    failed = "yolov4,416x416,Floating,GPU,4,true,0.0,-1,-1,143,0.0,0.0,0.0,-1,-1,0,10,"
+    lab.write({"a.csv": HEADER + failed}).ingest()
+    assert lab.value("SELECT status FROM runs") == "failed"
+    assert lab.rows("FROM measures") == []
+
+
 def test_markers_of_what_was_not_measured_become_null(lab):
     lab.ingest(HERE / "camera.csv", HERE / "single_photo.csv")
     assert lab.rows(FIGURES) == [
@@ -94,6 +101,7 @@ def test_a_spreadsheet_changes_nothing(lab):
     ("row", "code"),
     [
         (ROW[:60], "cut_short"),
+        (HEADER[:130], "empty_trace"),
         (ROW.replace("65.25,", ""), "bad_values"),
         (ROW.replace("65.25,7.5,", ""), "bad_lines"),
         (ROW.replace(".", ","), "bad_lines"),
@@ -113,7 +121,7 @@ def test_a_damaged_row_gives_a_warning_and_no_time(lab, row, code):
     [
         (HEADER + ROW.replace("65.25", '"65,25"'), "ambiguous", "'65,25'"),
         (HEADER.replace("Device,", "") + ROW.replace("CPU,", ""), "damaged", "without Device"),
-        (HEADER, "empty_trace", "no whole row"),
+        (HEADER, "empty_trace", "no row"),
     ],
 )
 def test_a_report_that_cannot_be_read_says_why(lab, text, code, words):

@@ -17,6 +17,7 @@ _SECTIONS: dict[str, Section | None] = {
     "grouplatencies": None,
 }
 _DELIMITER = re.compile(f"[{spreadsheet.DELIMITERS}]")
+_HEADER = re.compile(r'"?layer', re.I)
 _TWO_DECIMALS = re.compile(r"[.,]\d\d$")
 _SORTED_TOTAL = re.compile(r"total time: ([\d.]{1,20}) (milli|micro)seconds", re.I | re.ASCII)
 _RUINED = (
@@ -73,7 +74,10 @@ def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
             for column in ("realtimems", "cputimems")
         ),
     )
-    return [_layers(path, table, *part, numbers) for table, part in zip(tables, parts, strict=True)]
+    found = [_layers(path, each, *part, numbers) for each, part in zip(tables, parts, strict=True)]
+    if found and found[-1].closed and not lines[-1].whole and _HEADER.match(lines[-1].text):
+        found.append(LayerTable(path, lines[-1].number))  # cut within the next table's header
+    return found
 
 
 def _up_to_total(table: Table) -> tuple[list[tuple[Row, dict[str, str]]], Row | None]:

@@ -35,12 +35,13 @@ def read(reading: Reading) -> None:
     for place, report in enumerate(reports, 1):
         for line, row in report:
             _add_row(reading, line, row, numbers, place if len(reports) > 1 else None)
-    if tables and not rows:
-        message = "a TFProfiler header with no whole row below it. Export the report again."
-        reading.note(Problem(Code.EMPTY_TRACE, message, line=tables[0].line))
 
 
 def _usable_rows(reading: Reading, table: Table) -> list[tuple[int, dict[str, str]]]:
+    if not table.rows:
+        message = "a TFProfiler header with no row below it. Export the report again."
+        reading.note(Problem(Code.EMPTY_TRACE, message, line=table.line))
+        return []
     if missing := [heading for column, heading in _COLUMNS.items() if column not in table.columns]:
         message = f"a TFProfiler report without {', '.join(missing)}. {Code.DAMAGED.remedy}"
         raise Refusal(Code.DAMAGED, message, line=table.line)

@@ -35,9 +35,9 @@ def add_run(
 ) -> Run:
     run = reading.new_run("tfprofiler", line or 0)
     run.labels = {key: value for key, value in labels.items() if value}
-    if exception:
+    if exception or (figures.mean, figures.max) == (0, -1):
         # Its zeros are placeholders, and its init time is how long it took to fail.
-        run.fail(" ".join(exception.split()), line=line)
+        run.fail(" ".join(exception.split()) or "the report gives no reason.", line=line)
         return run
 
     # The app writes -1 for what it never measured.
