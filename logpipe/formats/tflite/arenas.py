@@ -30,7 +30,9 @@ def coverage(printouts: Printouts) -> list[Coverage]:
         nodes = subgraph.nodes
         if subgraph.index == 0 and subgraph.plan_length and set(nodes) == set(range(len(nodes))):
             own = [node for node in nodes.values() if not node.is_delegate]
-            takers = (nodes.get(node.delegated_by) for node in own if node.delegated_by)
+            takers = [nodes.get(node.delegated_by) for node in own if node.delegated_by]
+            if None in takers:
+                continue
             taken = Counter(taker.op_type for taker in takers if taker)
             return [Coverage(name, number, len(own)) for name, number in taken.items() if name]
     return []

@@ -21,6 +21,11 @@ _PARAMETERS = (
 )
 _TIME = rf"{DECIMAL}|-?nan"  # the average of no runs is NaN
 _BLOCK_ROUNDING_MS = 0.0051  # LiteRT's block has two decimals
+_BLOCK_MEMORY = {
+    "Init footprint": ("footprint", "size_after_init"),
+    "Overall footprint": ("footprint", "size"),
+    "Peak memory": ("rss", "size"),
+}
 _MIB = 1 << 20
 _TROUBLE = re.compile(r"error|fail|could not|unresolved", re.IGNORECASE)
 _REASONS = 5
@@ -136,7 +141,8 @@ class Benchmark:
     @rule(rf"Model initialization: ({FIXED}) ms")
     def _block(self, line: Line, ms: str) -> None:
         other_init = self.init_ms is not None and not _agree(self.init_ms, float(ms), True)
-        if self.in_block or other_init or self.failed_at:
+        has_results = self.in_block and (self.closing or self.steady != Stats())
+        if has_results or other_init or self.failed_at:
             raise NextRun
         self.stage, self.in_block = Stage.ENDED, True
         self.init_ms = self.init_ms or float(ms)
@@ -162,14 +168,12 @@ class Benchmark:
         self._memory("footprint", "size_after_init", init)
         self._memory("footprint", "size", overall)
 
-    @rule(rf"(Init|Overall) footprint: (-?{FIXED}) MB")
-    def _block_footprint(self, line: Line, moment: str, mib: str) -> None:
-        self._memory("footprint", "size" if moment == "Overall" else "size_after_init", mib)
+    @rule(rf"({'|'.join(_BLOCK_MEMORY)}): (-?{FIXED}) MB")
+    def _block_memory(self, line: Line, label: str, mib: str) -> None:
+        if self.in_block:
+            self._memory(*_BLOCK_MEMORY[label], mib)
 
-    @rule(
-        r"(?:Overall peak memory footprint \(MB\) via periodic monitoring|Peak memory): "
-        rf"(-?{FIXED})(?: MB)?"
-    )
+    @rule(rf"Overall peak memory footprint \(MB\) via periodic monitoring: (-?{FIXED})")
     def _peak(self, line: Line, mib: str) -> None:
         self._memory("rss", "size", mib)
 
@@ -199,7 +203,18 @@ class Benchmark:
     @property
     def recognised(self) -> bool:
         """Whether it has a line that no other program prints."""
-        return self.has_header or self.init_ms is not None or self.steady.mean is not None
+        timed = self.init_ms is not None or self.steady.mean is not None
+        listed = VERBOSE in self.parameters or self.started or len(self.parameters) > 1
+        named = self.parameters.get("graph", "").endswith("lite")
+        return (self.has_header and listed) or named or timed or bool(self.announced and self.loops)
+
+    @property
+    def only_started(self) -> bool:
+        return self.started and self.stage <= Stage.PARAMETERS
+
+    @property
+    def is_preparing(self) -> bool:
+        return self.has_header and self.stage < Stage.TIMING
 
     @property
     def profiles_to_console(self) -> bool:
@@ -231,8 +246,8 @@ class Benchmark:
             run.add(Series("path", "inference", "first", "ms").once(first))
         for (name, metric), size in self.memory.items():
             run.add(Series("memory", name, metric, "bytes").once(size))
-        unfinished = self.stage < Stage.ENDED or (self.in_block and steady == Stats())
-        if unfinished and (self.recognised or self.started):
+        finished = self.closing or (self.in_block and steady.n is not None)
+        if not finished and (self.recognised or self.started):
             lost = "closing line" if steady.mean else "result, so the run has no latency"
             run.cut_short(f"the benchmark's output stops before its {lost}.", line=last_line)
 
@@ -252,17 +267,19 @@ class Benchmark:
         if len(self.loops) == 2:
             if steady.mean is None or self._repeats(steady, self.loops[1]):
                 return self.loops[0], self.loops[1]
-            message = (
-                "the measured runs' average differs from the closing line's, which was kept. "
-                "Lines of two runs may be mixed."
-            )
-            run.note(Code.BAD_VALUES, message, line=last_line)
-        for loop in self.loops[:1]:
+        elif len(self.loops) == 1:
+            [loop] = self.loops
             if self._repeats(steady, loop):
                 return warm_up, loop
             follows_init = self.stage < Stage.ENDED and self.init_ms and self.announced == 1
             if follows_init or self._repeats(warm_up, loop):
                 return loop, steady
+        if any(loop.n for loop in self.loops):
+            message = (
+                "lines of statistics were left out, because no closing line confirms them. "
+                "Lines may be missing, or two runs mixed."
+            )
+            run.note(Code.BAD_VALUES, message, line=last_line)
         return warm_up, steady
 
     def _repeats(self, closing: Stats, loop: Stats) -> bool:

@@ -35,7 +35,7 @@ class Delegates:
     coverage: list[Coverage] = field(default_factory=list)
     xnnpack_created: bool = False
     dynamic_shapes_at: int | None = None
-    failure: Line | None = None
+    failure: Line | None = None  # its text is the message alone
 
     @rule(
         rf"(?:Explicitly a|A)pplied ({_NAME}) delegate"
@@ -57,10 +57,10 @@ class Delegates:
     def _not_created(self, line: Line, name: str) -> None:
         self.outcomes[name.lower()] = "none"
 
-    @rule(rf"Failed to apply ({_NAME}) delegate\.?")
-    def _failed(self, line: Line, name: str) -> None:
+    @rule(rf"(Failed to apply ({_NAME}) delegate\.?)")
+    def _failed(self, line: Line, message: str, name: str) -> None:
         self.outcomes[name.lower()] = "failed"
-        self.failure = line
+        self.failure = line._replace(text=message)
 
     @rule(r"Created TensorFlow Lite XNNPACK delegate for CPU\.?")
     def _xnnpack(self, line: Line) -> None:

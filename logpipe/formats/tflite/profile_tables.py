@@ -126,9 +126,12 @@ class Profile:
         self.dropped_events_at = self.dropped_events_at or line.number
 
     def _begin_section(self, line: Line) -> None:
-        if self._graph is None:  # only a profile's first section goes without a heading
+        if self._graph:
+            self.sections.append(Section(line.number, self._phase, *self._graph))
+        elif self._phase:  # its heading was lost, so its rows must tell what it is
+            self.sections.append(Section(line.number, None, None, False))
+        else:  # a profile with no headings has one section
             raise NextRun
-        self.sections.append(Section(line.number, self._phase, *self._graph))
         self._graph = None
 
     def _close(self) -> Section | None:

@@ -40,24 +40,30 @@ _FULL_FOOTPRINT = re.compile(r"[1-9]\.\d{5}")  # as a time, this could go on wit
 
 def read(reading: Reading) -> None:
     sweep = Sweep()
-    processes: dict[int | None, Process] = {}
+    unnamed = Process(sweep, None)
+    processes: dict[int | None, Process] = {None: unnamed}
+    pid = None
     for line in read_lines(reading.files[0]):
-        if line.pid not in processes:
-            processes[line.pid] = Process(sweep, logcat=line.pid is not None)
-        processes[line.pid].read(line)
+        # Android Studio indents the further lines of a message instead of naming the process.
+        if line.pid is not None or not line.text.startswith("    "):
+            pid = line.pid
+        if pid not in processes:
+            processes[pid] = Process(sweep, unnamed)
+        processes[pid].read(line)
     for process in processes.values():
-        for transcript in process.end():
-            transcript.add_run(reading)
+        process.add_runs(reading)
     sweep.add_missing_runs(reading, SOURCE)
 
 
 class Process:
     """The lines of one process, or all the lines of a log that names none."""
 
-    def __init__(self, sweep: Sweep, logcat: bool) -> None:
+    def __init__(self, sweep: Sweep, unnamed: "Process | None") -> None:
+        """`unnamed` reads the lines that name no process, and is None for that one itself."""
         self._sweep = sweep
+        self._unnamed = unnamed
         self._done: list[Transcript] = []
-        self._now = Transcript(logcat)
+        self._now = Transcript(logcat=unnamed is not None)
         self._wrapper: re.Pattern[str] | None = None
         # The runtime writes to stderr, which can come before or after the rest of its run.
         self._stderr_leads = False
@@ -84,12 +90,14 @@ class Process:
         elif damaged:
             self._now.cut_at = line.number
 
-    def end(self) -> list[Transcript]:
+    def add_runs(self, reading: Reading) -> None:
         self._settle_stderr()
-        # A start with nothing after it is a run cut short, if the log has shown what it is.
-        if self._now.recognised or (self._done and self._now.benchmark.started):
-            self._done.append(self._now)
-        return self._done
+        for transcript in (*self._done, self._now):
+            # A start with nothing after it is a run cut short, if the log has shown what it is.
+            if transcript.recognised or (transcript.benchmark.only_started and reading.runs):
+                transcript.add_run(reading)
+            elif transcript.damaged and (self._done or not self._unnamed):
+                reading.note(transcript.damage())
 
     def _take(self, line: Line, text: str) -> bool:
         match = _GRAMMAR.match(text)
@@ -99,9 +107,13 @@ class Process:
             match = _GRAMMAR.match(text.strip(',;" ').replace('"', "").replace(";", ", "))
         if not match:
             return False
-        if match.part is Delegates and self._now.benchmark.stage == Stage.ENDED:
-            self._between_runs.append((line, match))
-            return True
+        if match.part is Delegates:
+            stage = self._now.benchmark.stage
+            if not stage and self._unnamed and self._unnamed._now.benchmark.is_preparing:
+                return self._unnamed._take(line, text)  # on iOS only the runtime names its process
+            if stage == Stage.ENDED:
+                self._between_runs.append((line, match))
+                return True
         try:
             self._apply(line, match)
         except NextRun:
@@ -132,7 +144,7 @@ class Process:
         self._apply(line, match)
         has_own_start = Stage.STARTED <= self._now.benchmark.stage <= Stage.PARAMETERS
         self._settle_stderr(before if has_own_start and not self._stderr_leads else None)
-        if before.recognised:
+        if before.recognised or before.damaged:
             self._done.append(before)
             limits.RUNS.check(len(self._done))
 

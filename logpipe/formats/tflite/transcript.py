@@ -9,7 +9,7 @@ from logpipe.formats.tflite.delegates import Delegates
 from logpipe.formats.tflite.operators import add_profile
 from logpipe.formats.tflite.printouts import Printouts
 from logpipe.formats.tflite.profile_tables import Profile
-from logpipe.problems import Code
+from logpipe.problems import Code, Problem
 
 SOURCE = "tflite"
 
@@ -32,6 +32,10 @@ class Transcript:
         has_tables = any(section.rows or section.top_rows for section in self.profile.sections)
         printed = self.benchmark.recognised or has_tables or bool(self.printouts.subgraphs)
         return printed and not self.benchmark.desktop
+
+    def damage(self) -> Problem:
+        message = "lines that look like TFLite's could not be read, and were left out."
+        return Problem(Code.BAD_LINES, message, line=self.damaged[0], count=len(self.damaged))
 
     def add_run(self, reading: Reading) -> None:
         benchmark, delegates = self.benchmark, self.delegates
@@ -56,8 +60,7 @@ class Transcript:
             if promised and not timed and run.status == "ok":
                 run.cut_short("the log stops before the operators' times.", line=self.last_line)
         if self.damaged:
-            message = "lines that look like TFLite's could not be read, and were left out."
-            run.note(Code.BAD_LINES, message, line=self.damaged[0], count=len(self.damaged))
+            run.problems.append(self.damage())
         if self.cut_at:
             message = "the last line has no line end and may be cut, so its end was left out."
             run.cut_short(message, line=self.cut_at)
