@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import compare, edit, ingest, report, show
+from logpipe.cli import compare, edit, export, ingest, report, show
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import for_terminal
 
@@ -24,6 +24,7 @@ for command in (
     show.sql,
     report.report,
     compare.compare,
+    export.export,
     edit.label,
     edit.forget,
 ):

@@ -1,0 +1,81 @@
+"""The public views as a folder of Parquet files."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+import polars as pl
+
+from logpipe.defaults import PathLike
+from logpipe.errors import LogpipeError
+from logpipe.exporting import destination
+from logpipe.store import schema
+from logpipe.store.database import Database, reading
+from logpipe.store.selection import Where, literal, selected
+
+_MARK = "logpipe_view"  # a key in each file's metadata, by which a later export knows it
+
+
+def export(out: Path, *, db: PathLike | None, where: Where | None) -> dict[str, int]:
+    """Write `out/<view>.parquet` for each view, and return how many rows each has."""
+    with reading(db) as database, destination.explained(out):
+        runs = selected(database, where)
+        folder = destination.located(out, database)
+        if folder.exists() and not folder.is_dir():
+            raise LogpipeError(f"{out} is a file, and was left untouched. Give OUT a folder.")
+        files = {view: folder / f"{view}.parquet" for view in _public_views()}
+        for file in files.values():
+            destination.check_replaceable(file, _is_ours)
+        is_new = not folder.exists()
+        folder.mkdir(exist_ok=True)
+        try:
+            return _write(database, runs, folder, files)
+        except BaseException:
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()
+            raise
+
+
+def _write(database: Database, runs: str, folder: Path, files: dict[str, Path]) -> dict[str, int]:
+    with destination.drafts(folder, database) as drafts:
+        rows = {
+            view: database.value(
+                f"COPY ({_rows_of(database, view, runs)}) TO {literal(str(drafts / file.name))} "
+                f"(FORMAT parquet, COMPRESSION zstd, KV_METADATA {{{_MARK}: '{view}'}})"
+            )
+            for view, file in files.items()
+        }
+        # Only now, so that a failure leaves no mix of old and new files.
+        for file in files.values():
+            (drafts / file.name).replace(file)
+    return rows
+
+
+def _public_views() -> list[str]:
+    """The views of a new database, since the user's own may have more."""
+    with duckdb.connect() as connection:
+        schema.migrate(connection, 0)
+        found = connection.execute(
+            "SELECT view_name FROM duckdb_views() "
+            "WHERE NOT internal AND schema_name = 'main' ORDER BY view_name"
+        )
+        return [view for (view,) in found.fetchall()]
+
+
+def _rows_of(database: Database, view: str, runs: str) -> str:
+    """The view's rows for some runs. A view with no `run` follows the columns it shares."""
+    columns = database.connection.table(view).columns
+    if "run" not in columns:
+        shared = [name for name in database.connection.table("runs").columns if name in columns]
+        keys = ", ".join(shared)
+        return f"FROM {view} SEMI JOIN (FROM runs WHERE {runs}) USING ({keys})"
+    return f"FROM {view} WHERE {runs}"
+
+
+def _is_ours(stream: BinaryIO) -> bool:
+    try:
+        return _MARK in pl.read_parquet_metadata(stream)
+    except pl.exceptions.PolarsError:
+        return False
