@@ -62,6 +62,13 @@ def test_a_csv_that_went_through_a_spreadsheet_gives_the_same_rows(lab):
     assert lab.warnings() == []
 
 
+def test_a_table_with_its_columns_moved_is_not_passed_over_in_silence(lab):
+    moved = "name, times called, mem KB, cdf%, %, avg_ms, first, node type\n"
+    lab.write({"moved.csv": moved + "[a]:0, 1, 0, 100%, 100%, 2.5, 2.6, ADD\n"}).ingest()
+    assert lab.rows("SELECT * FROM layer_time") == []
+    assert lab.warnings() == ["bad_lines"]
+
+
 def test_a_loops_body_is_kept_but_not_ranked_again(lab):
     lab.ingest(TFLITE / "rnn_loop.log")
     assert lab.rows(LAYERS)[0] == ("while, while1", "WHILE", pytest.approx(1.521, abs=1e-3))

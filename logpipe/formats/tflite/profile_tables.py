@@ -16,7 +16,7 @@ _SHARE = rf"{FIXED}|-?nan|inf"
 _CELLS = re.compile(rf" ({FIXED}) ({_SHARE})% (?:{_SHARE})% -?{FIXED} ({INT}) (?=\S)", re.ASCII)
 _START_AND_FIRST = re.compile(r"(?: -?\d{1,15}\.\d{3}){1,2}$", re.ASCII)
 _COMMA_IN_CSV_NAME = re.compile(r"\t ?| {2,}")
-_CSV_COLUMNS = ("nodetype", "first", "avgms", "timescalled", "name")
+_CSV_COLUMNS = ("nodetype", "first", "avgms", "timescalled")
 
 
 class Row(NamedTuple):

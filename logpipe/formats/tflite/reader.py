@@ -30,7 +30,7 @@ _WRAPPER_PART = re.compile(r"(\d+)|(\s+)|.")
 _LOOKS_LIKE_A_RECORD = re.compile(
     r"life_span: |utilization rate: |Total size is \S+ bytes \(| curr=|nference timings in"
     r"|Memory footprint delta|Initialized session in|Inference \(avg\)|This memory arena"
-    r"|^Tensor \d+ (?!has|->|\d).* kTfLite"
+    r"|cdf ?%|^Tensor \d+ (?!has|->|\d).* kTfLite"
 )
 _LAST_NUMBER = re.compile(r"(?<=[ =])\d[\d.e+-]{0,40}$")
 # Averages and footprints are printed with six digits at most, so these cannot have been cut.
