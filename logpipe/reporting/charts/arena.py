@@ -42,7 +42,7 @@ def _steps(run: RunScope, peak: Row, note: str) -> Plot:
     traces = []
     for name, colour, at_peak in (
         ("live tensors", theme.SKY, False),
-        (f"peak, {text.size(peak['bytes'])} at step {peak['step']}", theme.RED, True),
+        (f"peak, {text.size(peak['bytes'])} at step {peak['step']}", theme.ORANGE, True),
     ):
         if own := [row for row in rows if (row["step"] == peak["step"]) == at_peak]:
             tips = [hover(f"step {r['step']}", r["layer"], text.size(r["bytes"])) for r in own]
@@ -92,10 +92,11 @@ def _map(run: RunScope, peak: Row) -> Iterator[Plot]:
     if not (rows := run.database.rows(sql)):
         return
     _stack(rows)
-    unit = unit_for("bytes", max(row["floor"] + row["size_bytes"] for row in rows))
+    top = max(row["floor"] + row["size_bytes"] for row in rows)
+    unit = unit_for("bytes", top)
     traces = []
     for name, colour, at_peak in (
-        ("live at the peak", theme.RED, True),
+        ("live at the peak", theme.ORANGE, True),
         ("other", theme.SKY, False),
     ):
         if own := [row for row in rows if row["at_peak"] == at_peak]:
@@ -109,10 +110,10 @@ def _map(run: RunScope, peak: Row) -> Iterator[Plot]:
                 width=unit.of(row["size_bytes"] for row in own),
                 marker={"color": colour, "line": {"color": "white", "width": 0.6}},
                 hovertext=list(map(_tip, own)),
-                text=[f"#{row['tensor']}" for row in own],
+                text=[_label(row, peak) for row in own],
                 textposition="inside",
-                insidetextanchor="middle",
-                textfont={"size": 10, "color": "white" if at_peak else theme.INK},
+                insidetextanchor="start",
+                textfont={"size": 10, "color": theme.INK},
                 constraintext="inside",
             )
             traces.append(spans)
@@ -121,12 +122,13 @@ def _map(run: RunScope, peak: Row) -> Iterator[Plot]:
         barmode="overlay",
         showlegend=True,
         uniformtext={"mode": "hide", "minsize": 10},
-        shapes=[marker_line(peak["step"]) | {"layer": "below"}],
+        shapes=[marker_line(peak["step"])],
+        annotations=[_peak_label(peak)],
         xaxis=_step_axis(peak),
-        yaxis=theme.axis(f"size, stacked ({unit.name})", rangemode="tozero"),
+        yaxis=theme.axis(f"size, stacked ({unit.name})", range=[0, 1.1 * top / unit.size]),
     )
     note = (
-        "A box is a tensor: as wide as its life, as tall as its size. The dotted line is the peak. "
+        "A box is a tensor: as wide as its life, as tall as its size. "
         "Boxes are stacked for the picture, not at their addresses. "
     )
     if rows[0]["tensors"] > len(rows):
@@ -149,6 +151,25 @@ def _stack(tensors: Rows) -> None:
                 break
             floor = max(floor, top)
         tensor["floor"] = floor
+
+
+def _label(tensor: Row, peak: Row) -> str:
+    """Only a wide box has room for the tensor's name."""
+    wide = 3 * (tensor["last_step"] - tensor["first_step"] + 1) > peak["last_step"] + 1
+    name = theme.literal(tensor["name"], 20) if wide and tensor["name"] else ""
+    return f"#{tensor['tensor']} {name}".strip()
+
+
+def _peak_label(peak: Row) -> dict[str, object]:
+    return {
+        "text": f"peak {text.size(peak['bytes'])}",
+        "x": peak["step"],
+        "xanchor": "left" if 2 * peak["step"] <= peak["last_step"] else "right",
+        "yref": "paper",
+        "y": 1,
+        "yanchor": "top",
+        "showarrow": False,
+    }
 
 
 def _step_axis(peak: Row) -> dict[str, object]:

@@ -140,7 +140,7 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
             "y": [_short(value / unit.size) for _, value in points],
             "line": {"color": theme.colour(index), "width": 1.4},
             "marker": {"size": 5},
-            "zorder": -index,  # the first line matters most
+            "zorder": LINES - index,  # the first line matters most
             "hovertemplate": f"%{{y}} {unit.name} at %{{x}} {clock.unit.name}",
         }
         traces.append(trace)
@@ -149,6 +149,8 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
         y_axis["range"] = [min(-0.02 * top, *(row["low"] / unit.size for row in rows)), 1.06 * top]
     figure = theme.figure(traces, xaxis=clock.axis(), yaxis=y_axis, showlegend=True)
     note = f"The {LINES} {which} of {series['series']:,}. " if series["series"] > LINES else ""
+    if metric == "throughput":
+        note += "Pads with equal rates share a line. "
     if reduced:
         note += f"The lowest and highest value in each of {run.buckets} slices, so spikes are kept."
     yield run.plot(name, title, figure, sql, note)
