@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from logpipe.reporting.scope import Row
 from logpipe.reporting.tables import Table
 
-DEVICES = 40
+DEVICES = 200
+AT_A_GLANCE = 12  # more devices than this scroll
 BUILDS = 10
 
 
@@ -20,7 +21,7 @@ class Coverage:
 
 
 def coverage(table: Table) -> Coverage | None:
-    """None if there is only one cell. Of too many devices, those with gaps or damage are shown."""
+    """None if there is only one cell. Of many devices, those with gaps or damage come first."""
     if len(table.rows) < 2:
         return None
     in_order = sorted(table.rows, key=lambda row: row["position"] or 0)
@@ -41,7 +42,7 @@ def coverage(table: Table) -> Coverage | None:
         damaged = any(cell and cell["partial"] + cell["failed"] for cell in devices[device])
         return device not in lacking, not damaged
 
-    shown = sorted(devices, key=order)[:DEVICES] if len(devices) > DEVICES else list(devices)
+    shown = sorted(devices, key=order)[:DEVICES] if len(devices) > AT_A_GLANCE else list(devices)
     return Coverage(
         builds=builds,
         devices={device: devices[device] for device in shown},

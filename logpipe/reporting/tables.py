@@ -56,12 +56,13 @@ def models(database: Database, chosen: str) -> Table:
         )
         SELECT model, source, count(*) AS runs,
             min(latency_ms) AS low_ms, max(latency_ms) AS high_ms,
+            min(per_second) AS low_rate, max(per_second) AS high_rate,
             kind AS memory_kind,
             min(memory_bytes) FILTER (memory_kind = kind) AS low_bytes,
             max(memory_bytes) AS high_bytes
         FROM chosen
         GROUP BY model, source, kind
-        HAVING count(latency_ms) + count(memory_bytes) > 0
+        HAVING count(latency_ms) + count(per_second) + count(memory_bytes) > 0
         ORDER BY runs DESC, model, source""",
     )
 

@@ -2,6 +2,7 @@
 
 from logpipe.reporting import wording
 from logpipe.reporting.content import TOP_FINDINGS, Content
+from logpipe.reporting.scope import Row
 from logpipe.tables import Column, as_terminal, wrapped
 
 MODELS = 10
@@ -9,7 +10,7 @@ _COLUMNS = (
     Column("model", "model"),
     Column("source", "source"),
     Column("runs", "runs", "{:,}".format),
-    Column("latency", "latency", str),
+    Column("latency", "latency or rate", str),
     Column("memory", "peak memory", str),
     Column("memory_kind", "kind"),
 )
@@ -28,7 +29,7 @@ def summary(content: Content) -> str:
 
     if models := content.models.rows:
         rows = [
-            row | {"latency": wording.latency_range(row), "memory": wording.memory_range(row)}
+            row | {"latency": _speed(row), "memory": wording.memory_range(row)}
             for row in models[:MODELS]
         ]
         rest = f"\n... and {len(models) - MODELS:,} more." if len(models) > MODELS else ""
@@ -37,3 +38,8 @@ def summary(content: Content) -> str:
         way = " `logpipe problems` has the details." if content.damage else ""
         blocks.append(wrapped(f"Missing or damaged: {', '.join(missing)}.{way}"))
     return "\n\n".join(blocks)
+
+
+def _speed(model: Row) -> str:
+    rate = wording.rate_range(model)
+    return rate if rate and model["low_ms"] is None else wording.latency_range(model)

@@ -42,6 +42,13 @@ def latency_range(model: Row) -> str:
     return _range(model["low_ms"], model["high_ms"], text.milliseconds)
 
 
+def rate_range(model: Row) -> str:
+    if model["low_rate"] is None:
+        return ""
+    ends = dict.fromkeys(text.figure(model[key]) for key in ("low_rate", "high_rate"))
+    return " to ".join(ends) + "/s"
+
+
 def memory_range(model: Row) -> str:
     return _range(model["low_bytes"], model["high_bytes"], text.size)
 

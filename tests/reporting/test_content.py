@@ -1,9 +1,13 @@
 """Findings, the fleet, and which runs get a section."""
 
+import random
+import re
+
 import pytest
 
 from logpipe.errors import LogpipeError
-from logpipe.reporting import terminal, wording
+from logpipe.model import Series
+from logpipe.reporting import page, terminal, wording
 from logpipe.reporting.content import DETAILED_RUNS
 from tests.reporting.stores import (
     content_of,
@@ -13,6 +17,7 @@ from tests.reporting.stores import (
     plot,
     row_names,
     run,
+    sampled,
     store,
     traces,
 )
@@ -113,3 +118,39 @@ def test_a_database_without_runs_is_an_error_with_a_way_out(lab):
     lab.write({"notes.txt": "no log"}).ingest()
     with pytest.raises(LogpipeError, match=r"holds no run.*logpipe problems"):
         content_of(lab.db)
+
+
+def test_a_pipeline_without_latency_has_its_rate_as_a_headline(lab):
+    pads = [
+        Series("pad", name, "throughput", "1/s", mean=rate) for name, rate in (("a", 30), ("b", 12))
+    ]
+    assert "12.0/s" in terminal.summary(content_of(store(lab.db, {"r": run(*pads)})))
+
+
+def test_odd_numbers_and_names_never_stop_a_report(lab):
+    dice = random.Random(5)
+    numbers = (0.0, 0.0, 1.0, 1.0, -3.0, 1e-12, 2.5, 1e15)
+    names = ("", "a", "a\x00'\n", "\u202e")
+    shapes = (
+        *(("layer", "time", "ms"), ("element", "time", "ms"), ("path", "latency", "ms")),
+        *(("cpu", "utilization", "share"), ("pad", "throughput", "1/s"), ("pad", "pts", "ms")),
+        *(("memory", "size", "bytes"), ("layer", "memory", "bytes"), ("gna", "total", "ms")),
+        *(("gna", "stall", "ms"), ("path", "init", "ms")),
+    )
+
+    def some(choices, amount):
+        return dice.choices(dice.sample(choices, dice.choice((1, 2, 4))), k=amount)
+
+    def series():
+        (kind, metric, unit), amount = dice.choice(shapes), dice.choice((0, 1, 2, 30))
+        values, times = some(numbers, amount), some((*numbers, None), amount)
+        return sampled(kind, dice.choice(names), metric, unit, values, times, additive=True)
+
+    def labels():
+        keys = dice.sample(("device", "build", "model", "threads"), 2)
+        return {key: dice.choice(names[1:]) for key in keys}
+
+    runs = {f"r{n}": run(*(series() for _ in range(25)), **labels()) for n in range(DETAILED_RUNS)}
+    content = content_of(store(lab.db, runs))
+    assert len(content.plots) > 100
+    assert not re.search("[\x00\u202e]", page.html(content).partition("<footer")[0])

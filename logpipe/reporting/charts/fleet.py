@@ -105,7 +105,7 @@ def _by_model(runs: Selection, metric: _Metric) -> Iterator[Plot]:
         QUALIFY (row_number() OVER (line ORDER BY value) - 1)
                 % (count(*) OVER line // {DOTS} + 1) = 0
             OR row_number() OVER (line ORDER BY value) = count(*) OVER line
-        ORDER BY highest DESC, source, model, name, value""")
+        ORDER BY highest DESC, source, model, name, value, device, build, setup""")
     rows = runs.database.rows(sql)
     lines = list(dict.fromkeys((row["source"], row["model"], row["name"]) for row in rows))[:MODELS]
     places = {line: place for place, line in enumerate(lines)}
@@ -214,7 +214,13 @@ def _group_plot(
 ) -> Plot:
     title = f"{group['model'] or group['source']}: {metric.word} {how}"
     what = ", ".join(filter(None, (group["name"], group["source"], group["setup"])))
-    return Plot(name, title, figure, sql, f"{what}. Median and range of the {over}.{more}")
+    return Plot(
+        name,
+        title,
+        figure,
+        sql,
+        f"{what}. A dot is the median of the {over}, a whisker their range.{more}",
+    )
 
 
 def _latest_builds(rows: Rows) -> tuple[Rows, str]:

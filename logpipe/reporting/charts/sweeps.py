@@ -50,7 +50,7 @@ def plots(runs: Selection) -> Iterator[tuple[Plot, list[str]]]:
     base = f"WITH {RUN_FIGURES},\n{configured}"
     found = runs.database.rows(f"""{base}
         SELECT source, model, setup, list(run) AS runs FROM configured GROUP BY ALL
-        HAVING count(DISTINCT configuration) > 1 AND count(latency_ms) > 0
+        HAVING count(DISTINCT configuration) > 1 AND max(latency_ms) > 0
         ORDER BY source, model, setup""")
     sweeps = runs.by_interest(found, "sweep")
     for number, sweep in enumerate(sweeps[:SWEEPS], 1):
