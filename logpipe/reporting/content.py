@@ -18,7 +18,7 @@ from logpipe.store.selection import Where, selected
 DETAILED_RUNS = 20
 TOP_FINDINGS = 5
 # Slices of time in all the sections together, and in one timeline. They bound the page's size.
-_ALL_BUCKETS, _MOST_BUCKETS = 3000, 600
+_ALL_BUCKETS, _MOST_BUCKETS = 2400, 400
 
 
 @dataclass

@@ -74,9 +74,11 @@ def test_a_long_timeline_is_reduced_and_keeps_its_spike_and_its_dip(report):
     values = [10.0] * 50_000
     values[12_345], values[40_001] = 99.0, 1.0
     content = report(run(sampled("element", "infer", "time", "ms", values, range(50_000))))
-    line = traces(content, "-processing")["infer"]
-    assert len(line["x"]) < 1300
-    assert {(12.345, 99), (40.001, 1)} < set(zip(line["x"], line["y"], strict=True))
+    band, mean = plot(content, "-processing").figure["data"]
+    assert len(mean["x"]) < 500
+    assert 9.9 < min(mean["y"]) < 10 < max(mean["y"]) < 11
+    when = dict(zip(band["y"], band["x"], strict=True))
+    assert (when[99], when[1]) == pytest.approx((12.345, 40.001), abs=0.13)
 
 
 def test_samples_without_a_clock_are_drawn_in_their_order_and_not_as_time(report):

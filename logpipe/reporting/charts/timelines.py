@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from logpipe.reporting.charts.shapes import Unit, ranking, unit_for
 from logpipe.reporting.kit import Plot, theme
-from logpipe.reporting.scope import Row, RunScope, tidy
+from logpipe.reporting.scope import Row, Rows, RunScope, tidy
 
 LINES = len(theme.PALETTE)
 PADS = 16
+# Open, so that lines on top of each other still show.
+_MARKS = ("circle-open", "x-thin-open", "square-open", "cross-thin-open", "diamond-open")
 # Each has one sample per buffer.
 _PER_BUFFER = ("buffer_offset", "buffer_size", "interval", "pts")
 
@@ -103,7 +105,7 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
     if metric == "throughput":  # the lowest rate is the trouble, and the highest its yardstick
         order, which = "least(low_rank, high_rank), low_rank", "lowest and highest"
     reduced = series["longest"] > 2 * run.buckets
-    slices = f"floor(x / {clock.span / run.buckets:.6g})" if reduced else "x"
+    slices = f"floor(points.x / {clock.span / run.buckets:.6g})" if reduced else "points.x"
     sql = tidy(f"""
         WITH lines AS (
             SELECT name, position, phase, row_number() OVER (ORDER BY {order}) AS line
@@ -121,29 +123,31 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
                 AND s.phase IS NOT DISTINCT FROM l.phase
             WHERE {these}
         )
-        SELECT line, name, unit, arg_min(x, value) AS low_at, min(value) AS low,
-            arg_max(x, value) AS high_at, max(value) AS high
+        SELECT line, name, unit, avg(x) AS x,
+            avg(value) AS mean, min(value) AS low, max(value) AS high
         FROM points
         GROUP BY line, name, unit, {slices}
-        ORDER BY line, min(x)""")
+        ORDER BY line, x""")
     rows = run.database.rows(sql)
     unit = unit_for(rows[0]["unit"], max(row["high"] for row in rows))
+    banded = any(row["low"] < row["high"] for row in rows)
     traces = []
     for index, (_, group) in enumerate(groupby(rows, key=lambda row: row["line"])):
         own = list(group)
-        points = sorted({(row[f"{end}_at"], row[end]) for row in own for end in ("low", "high")})
         label = f"core {own[0]['name']}" if kind == "cpu" else own[0]["name"]
-        trace = {
+        both = {"legendgroup": str(index), "zorder": LINES - index}  # the first line matters most
+        line: theme.Trace = {
             "name": theme.literal(label, 36),
-            "mode": "lines+markers" if series["longest"] < 30 or len(points) == 1 else "lines",
-            "x": [_short(x / clock.unit.size) for x, _ in points],
-            "y": [_short(value / unit.size) for _, value in points],
+            "mode": "lines+markers" if series["longest"] < 30 or len(own) == 1 else "lines",
+            "x": [_short(row["x"] / clock.unit.size) for row in own],
+            "y": [_short(row["mean"] / unit.size) for row in own],
             "line": {"color": theme.colour(index), "width": 1.4},
-            "marker": {"size": 5},
-            "zorder": LINES - index,  # the first line matters most
+            "marker": {"size": 8, "symbol": _MARKS[index % len(_MARKS)]},
             "hovertemplate": f"%{{y}} {unit.name} at %{{x}} {clock.unit.name}",
         }
-        traces.append(trace)
+        if banded:
+            traces.append(line | both | _band(own, line["x"], unit, theme.colour(index)))
+        traces.append(line | both)
     y_axis = theme.axis(f"{y} ({unit.name})", rangemode="tozero")
     if (top := max(unit.name == "%", *(row["high"] for row in rows)) / unit.size) > 0:
         y_axis["range"] = [min(-0.02 * top, *(row["low"] / unit.size for row in rows)), 1.06 * top]
@@ -151,9 +155,24 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
     note = f"The {LINES} {which} of {series['series']:,}. " if series["series"] > LINES else ""
     if metric == "throughput":
         note += "Pads with equal rates share a line. "
-    if reduced:
-        note += f"The lowest and highest value in each of {run.buckets} slices, so spikes are kept."
+    if banded:
+        note += "Close samples are merged: a line is their mean, and its band keeps every spike."
     yield run.plot(name, title, figure, sql, note)
+
+
+def _band(rows: Rows, times: list[float], unit: Unit, colour: str) -> theme.Trace:
+    """Out along the highest values, and back along the lowest."""
+    edge = [row["high"] for row in rows] + [row["low"] for row in reversed(rows)]
+    return {
+        "mode": "lines",
+        "x": times + times[::-1],
+        "y": [_short(value / unit.size) for value in edge],
+        "fill": "toself",
+        "fillcolor": theme.faded(colour, 0.15),
+        "line": {"color": theme.faded(colour, 0.45), "width": 0.8},
+        "hoveron": "points",
+        "showlegend": False,
+    }
 
 
 def _clock(run: RunScope, series: Row) -> _Clock | None:
