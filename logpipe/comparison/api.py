@@ -72,7 +72,7 @@ def _compare(base: Side, candidate: Side, thresholds: Thresholds, ignore: set[st
         verdict=worst([row.verdict for row in metrics] + [check.verdict for check in found]),
         baseline=base.name,
         candidate=candidate.name,
-        coverage=caveats.coverage(groups),
+        coverage=caveats.coverage(figures),
         metrics=tuple(metrics),
         checks=tuple(found),
         layers=tuple(layers.explain(figures)),

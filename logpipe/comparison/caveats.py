@@ -14,15 +14,16 @@ from logpipe.text import counted
 _UNLIKE_LENGTH = 2  # times as long
 
 
-def coverage(groups: Sequence[Group]) -> Coverage:
-    cells = [cell for group in groups for cell in group.cells]
+def coverage(figures: Mapping[Group, Sequence[Measured]]) -> Coverage:
+    cells = [cell for group in figures for cell in group.cells]
+    compared = {cell for measured in figures.values() for each in measured for cell in each.pairs}
     paired = [cell for cell in cells if cell.paired]
     runs = [run for cell in cells for run in _runs(cell)]
     devices = {cell.device for cell in paired if cell.device}
     rest = [cell for cell in cells if cell.device and cell.device not in devices]
     return Coverage(
-        baseline_runs=sum(len(usable(cell.baseline)) for cell in paired),
-        candidate_runs=sum(len(usable(cell.candidate)) for cell in paired),
+        baseline_runs=sum(len(usable(cell.baseline)) for cell in compared),
+        candidate_runs=sum(len(usable(cell.candidate)) for cell in compared),
         paired_devices=tuple(sorted(devices)),
         lack_baseline=tuple(sorted({cell.device for cell in rest if cell.candidate})),
         lack_candidate=tuple(sorted({cell.device for cell in rest if cell.baseline})),
@@ -35,8 +36,10 @@ def coverage(groups: Sequence[Group]) -> Coverage:
 def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str]) -> list[str]:
     """One sentence per kind of trouble, followed by the places where it was met."""
     places: dict[str, dict[str, None]] = defaultdict(dict)
+    shared = set.intersection(*(set(group.labels.items()) for group in figures))
     for group, measured in figures.items():
-        title = group_title(group.source, group.labels)
+        telling = {k: v for k, v in group.labels.items() if k == "model" or (k, v) not in shared}
+        title = group_title(group.source, telling)
         for side, devices in _unpaired(group).items():
             on = f" on {listed(devices, 10)}" if any(devices) else ""
             places[f"Only in {side}, so not compared"][title + on] = None

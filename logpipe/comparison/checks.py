@@ -10,7 +10,6 @@ from logpipe.comparison.metrics import METRICS, P90_SAMPLES, Measured, layer_sum
 from logpipe.comparison.pairing import Cell, Group, usable
 from logpipe.comparison.result import Check, CheckKind, Verdict
 from logpipe.comparison.wording import amount, metric_title
-from logpipe.text import counted
 
 _TAKEN = {"failed": 0, "none": 0, "partial": 1, "full": 2}  # how much of the model a delegate took
 
@@ -80,7 +79,8 @@ def _new_failure(cell: Cell) -> str | None:
     # Where the baseline fails now and then too, only failing every time is news.
     if failed and (worked == len(cell.baseline) or (worked and not usable(cell.candidate))):
         reason = failed[0].problems.get("run_failed", "no reason logged").rstrip(".")
-        share = f"{len(failed)} of {counted(len(cell.candidate), 'run')}"
+        total = len(cell.candidate)
+        share = f"{len(failed)} of {total} runs" if total > 1 else "the run"
         return f"{share} failed ({failed[0].name}: {reason})"
     return None
 

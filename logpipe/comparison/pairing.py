@@ -129,5 +129,5 @@ def _why_nothing_pairs(baseline: Sequence[Run], candidate: Sequence[Run], free: 
         lines.append("Sources measure in different ways, and are never compared with each other.")
     else:
         flags = " ".join(f"--ignore-label {key}" for key in sorted(causes))
-        lines.append(f"To compare them all the same, add {flags}.")
+        lines.append(f"If that difference is meant, add {flags}.")
     return "\n".join(lines)

@@ -152,24 +152,17 @@ def _waterfall(plot_id: str, sides: str, layers: Sequence[LayerChange]) -> Plot:
                     "hovertext": list(map(theme.literal, labels)),
                 }
             )
-    # The figures stand in a column of their own, where no bar is too short or too long for them.
-    figures = [
-        {"xref": "paper", "x": 1, "xanchor": "right", "y": y, "showarrow": False}
-        | {"text": wording.signed_ms(bar[3])}
-        for y, bar in enumerate(bars)
-    ]
-    left, right = min(*starts, total), max(*starts, total)
+    traces[-1]["yaxis"] = "y2"  # an axis is only drawn if some trace is on it
+    rows = [len(bars) - 0.5, -0.5]
+    figures = [wording.signed_ms(bar[3]) for bar in bars]
     figure = theme.figure(
         traces,
         height=110 + 28 * len(bars),
         barmode="overlay",
-        annotations=figures,
-        xaxis=theme.axis(
-            "change in time per pass (ms)",
-            range=[left - (right - left) / 50, right + (right - left) / 50],
-            domain=[0, 0.8],
-        ),
-        yaxis=theme.named_axis([bar[1] for bar in bars], 36, range=[len(bars) - 0.5, -0.5]),
+        xaxis=theme.axis("change in time per pass (ms)"),
+        yaxis=theme.named_axis([bar[1] for bar in bars], 36, range=rows),
+        # The figures stand in a column of their own, where no bar can run into them.
+        yaxis2=theme.named_axis(figures, range=rows, overlaying="y", side="right", automargin=True),
     )
     title = f"Change per layer: {group_of(layers[0])}"
     note = "Each bar starts where the last one ended. Layers explain a verdict and never decide it."

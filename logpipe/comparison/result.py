@@ -71,7 +71,7 @@ class Coverage:
 
     baseline_runs: int
     candidate_runs: int
-    """The runs that were paired and did not fail."""
+    """The runs behind the figures."""
     paired_devices: tuple[str, ...]
     lack_baseline: tuple[str, ...]
     lack_candidate: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logpipe.comparison import wording
 from logpipe.comparison.arranging import (
@@ -71,7 +71,10 @@ def _reason(comparison: Comparison, names: Names) -> str:
     rows = [row for row in comparison.metrics if row.verdict == verdict]
     fleet = [row for row in rows if row.device is None]
     if checks and not fleet:
-        return _checks(checks)[0]
+        first = checks[0]
+        what = group_of(first) if names.several else first.labels.get("model")
+        alike = [each for each in checks if replace(each, device=first.device) == first]
+        return _placed(first.message, what, [each.device for each in alike if each.device])
     if verdict == "pass":  # the row that came nearest to its limit
         row = max(fleet, key=lambda row: (row.high or 0) - row.threshold)
     else:
@@ -134,11 +137,12 @@ def _checks(checks: Sequence[Check]) -> list[str]:
     for check in sorted(checks, key=lambda check: -SEVERITY[check.verdict]):
         message = check.message + (": met" if check.verdict == "pass" else "")
         devices[group_of(check), message] += filter(None, [check.device])
-    lines = []
-    for (group, message), where in devices.items():
-        place = f"{group} on {listed(where, _DEVICES)}" if where else group
-        lines.append(f"{place}: {message}" if place else message)
-    return lines
+    return [_placed(message, group, where) for (group, message), where in devices.items()]
+
+
+def _placed(message: str, group: str | None, devices: Sequence[str]) -> str:
+    place = " on ".join(filter(None, (group, listed(devices, _DEVICES))))
+    return f"{place}: {message}" if place else message
 
 
 def _devices(comparison: Comparison, names: Names) -> Iterator[str]:

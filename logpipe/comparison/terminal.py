@@ -10,7 +10,6 @@ from logpipe.comparison.summary import summarise
 
 _MOST_ROWS = 40
 _INDENT = "  "
-_PHRASE_END = re.compile("(?<=[,;:]) ")
 
 
 def render(comparison: Comparison) -> str:
@@ -24,7 +23,7 @@ def render(comparison: Comparison) -> str:
     if summary.rows_left_out:
         lines.append(summary.rows_left_out)
     for title, section in summary.sections.items():
-        lines += ["", title, *(_filled(_PHRASE_END.split(line), _INDENT) for line in section)]
+        lines += ["", title, *(_filled(_phrases(line), _INDENT) for line in section)]
     return "\n".join(lines)
 
 
@@ -36,12 +35,16 @@ def besides_metrics(comparison: Comparison) -> list[str]:
     return [headline, ", ".join(summary.coverage), *notes]
 
 
+def _phrases(line: str) -> list[str]:
+    return re.split("(?<=[;:]) " if "; " in line else "(?<=[,:]) ", line)
+
+
 def _filled(phrases: Sequence[str], indent: str = "") -> str:
     """Break lines between phrases, so that a figure stays with its name and unit."""
     room = shutil.get_terminal_size().columns
     lines = [indent + phrases[0]]
     for phrase in phrases[1:]:
-        if len(lines[-1]) + 1 + len(phrase) > room >= len(indent + _INDENT + phrase):
+        if len(lines[-1]) + 1 + len(phrase) > room:
             lines.append(indent + _INDENT + phrase)
         else:
             lines[-1] += f" {phrase}"

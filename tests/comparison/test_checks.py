@@ -4,6 +4,7 @@ import pytest
 
 from logpipe import LogpipeError
 from tests.comparison.stores import repeats, run
+from tests.support import ROOT
 
 
 def test_a_run_that_now_fails_is_named_and_not_averaged(compare):
@@ -130,3 +131,12 @@ def test_a_mistake_in_the_limits_is_an_error(compare, text, message):
     with pytest.raises(LogpipeError, match=message) as caught:
         compare([run(1, 10), run(2, 10)], limits=text)
     assert "limits.toml" in str(caught.value)
+
+
+def test_the_documented_limits_are_valid(compare):
+    page = (ROOT / "docs" / "compare.md").read_text("utf-8")
+    limits = page.partition("```toml")[2].partition("```")[0]
+    rest = {"p90": 20, "arena": 1024, "pads": {"a": 30}, "model": "detector", "device": "cam-1"}
+    result = compare(repeats(1, 10, **rest) + repeats(2, 10.3, **rest), limits=limits)
+    assert result.verdict == "regression"
+    assert [check.verdict for check in result.checks] == ["pass"] * 3

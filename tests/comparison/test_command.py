@@ -13,7 +13,7 @@ import logpipe
 from logpipe.cli import main
 from logpipe.comparison import api, markdown, terminal
 from tests.comparison.stores import repeats, run
-from tests.support import SAMPLES
+from tests.support import ROOT, SAMPLES
 
 CAMERA = SAMPLES / "camera-a"
 
@@ -117,7 +117,7 @@ def test_the_first_screen(compare):
         "  conv +2.00 ms",
         "",
         "Warnings",
-        "  Only in build=1, so not compared: det delegate=gpu (tflite) on cam-9.",
+        "  Only in build=1, so not compared: det (tflite) on cam-9.",
     ]
 
 
@@ -159,3 +159,29 @@ def test_only_what_is_needed_is_imported(lab, compare, arguments, unwanted):
     assert done.stdout
     assert "typer" in imported
     assert imported.isdisjoint(unwanted)
+
+
+def test_a_failure_is_the_reason_when_no_figure_regressed(compare):
+    runs = [each for b in (1, 2) for each in repeats(b, 10, model="det", device="a")]
+    runs += [
+        run(1, 10, model="det", device="b"),
+        run(2, failure="No GPU.", model="det", device="b"),
+    ]
+    assert terminal.render(compare(runs)).split("\n")[:2] == [
+        "REGRESSION  build=2 against build=1: det on b: the run failed (r7: No GPU)",
+        "2 of 2 devices paired | 3 runs against 3 | 1 run failed",
+    ]
+
+
+def test_a_delegate_against_the_cpu(lab):
+    lab.ingest(SAMPLES / "phone-d" / "412")
+    result = logpipe.compare("delegate=cpu", "delegate=xnnpack", db=lab.db)
+    latency = result.metrics[0]
+    assert (latency.labels["model"], latency.verdict) == ("face_landmark", "inconclusive")
+    assert latency.change < -0.5
+    assert result.layers[0].status != "matched"
+
+
+def test_the_documented_example_is_what_the_command_prints():
+    page = (ROOT / "docs" / "compare.md").read_text("utf-8")
+    assert f"\n{terminal.render(logpipe.compare(CAMERA / '409', CAMERA / '412'))}\n```" in page
