@@ -11,7 +11,9 @@ SELECT
     max(mean) FILTER (metric = 'total') AS total,
     max(mean) FILTER (metric = 'stall') AS stall,
     max(note) FILTER (metric = 'total') AS covers
-FROM measures
+-- Not from measures: once the file is attached, a private view cannot find a public one.
+FROM _logpipe.series
+JOIN _logpipe.runs USING (run_id)
 WHERE kind = 'gna'
 GROUP BY run, instance;
 
