@@ -1,11 +1,22 @@
--- Diagnoses. No rule is defined yet, so the view has no rows.
+-- Diagnoses: the rows of every rule in the files before this one.
 
 CREATE OR REPLACE VIEW findings AS
-SELECT
-    NULL::VARCHAR AS run, NULL::VARCHAR AS severity, NULL::VARCHAR AS code,
-    NULL::VARCHAR AS subject, NULL::VARCHAR AS message, NULL::VARCHAR AS topic,
-    NULL::VARCHAR AS query, NULL::DOUBLE AS weight
-WHERE false;
+SELECT run, severity, code, subject, message, topic, query, weight::DOUBLE AS weight
+FROM (
+    FROM _logpipe.pipeline_findings
+    UNION ALL FROM _logpipe.stall_findings
+    UNION ALL FROM _logpipe.cpu_findings
+    UNION ALL FROM _logpipe.layer_findings
+    UNION ALL FROM _logpipe.delegate_findings
+    UNION ALL FROM _logpipe.gna_findings
+    UNION ALL FROM _logpipe.arena_peak_findings
+    UNION ALL FROM _logpipe.arena_space_findings
+    UNION ALL FROM _logpipe.drift_findings
+    UNION ALL FROM _logpipe.growth_findings
+    UNION ALL FROM _logpipe.start_findings
+    UNION ALL FROM _logpipe.sweep_findings
+    UNION ALL FROM _logpipe.fleet_findings
+);
 
 COMMENT ON VIEW findings IS 'One row per diagnosis.';
 COMMENT ON COLUMN findings.run IS 'The run.';

@@ -1,0 +1,132 @@
+-- Work that was meant for an accelerator, and what became of it.
+
+CREATE OR REPLACE VIEW _logpipe.delegate_findings AS
+WITH counts AS (
+    SELECT
+        run_id,
+        max(mean) FILTER (metric = 'delegated_nodes')::BIGINT AS taken,
+        max(mean) FILTER (metric = 'nodes')::BIGINT AS nodes,
+        max(coalesce(p50, mean)) FILTER (metric = 'latency') AS latency_ms,
+        bool_or(kind = 'gna') AS on_gna
+    FROM _logpipe.series
+    WHERE kind IN ('model', 'path', 'gna')
+    GROUP BY run_id
+),
+asked AS (
+    SELECT
+        *,
+        labels['delegate'] AS delegate,
+        coalesce('The ' || delegate || ' delegate', 'The accelerator') AS who,
+        1 - taken / nullif(nodes, 0) AS left_over
+    FROM _logpipe.runs
+    LEFT JOIN counts USING (run_id)
+    WHERE (delegation = 'failed' OR delegation IN ('none', 'partial') AND status <> 'failed')
+        AND on_gna IS NOT TRUE
+)
+SELECT
+    run,
+    CASE WHEN delegation <> 'partial' OR left_over >= 0.2 THEN 'warning' ELSE 'info' END AS severity,
+    'delegate_' || CASE delegation WHEN 'none' THEN 'unused' ELSE delegation END AS code,
+    coalesce(delegate, 'accelerator') AS subject,
+    who || CASE delegation
+        WHEN 'none' THEN concat(
+            ' was asked for and took nothing, so the model ran on the CPU',
+            ', at ' || _logpipe.ms(latency_ms) || ' an inference',
+            '. Check that the device has that accelerator, and that it supports the model''s ',
+            'operators and types.'
+        )
+        WHEN 'failed' THEN
+            ' could not be applied, so nothing here measures it. The reason is in logpipe problems.'
+        ELSE concat(
+            ' took ',
+            coalesce(taken || ' of the model''s ' || nodes || ' nodes', 'only a part of the model'),
+            ', and the rest ran outside it. Profile the operators to see what the rest costs, ',
+            'and replace those that it does not support.'
+        )
+    END AS message,
+    'run' AS topic,
+    CASE delegation
+        WHEN 'failed' THEN 'SELECT delegation, code, message FROM runs LEFT JOIN problems USING (run)'
+        ELSE 'SELECT labels[''delegate''] AS delegate, delegation, metric, unit, mean FROM runs'
+            || ' LEFT JOIN (FROM measures WHERE metric IN (''delegated_nodes'', ''nodes'', ''latency''))'
+            || ' USING (run)'
+    END || ' WHERE run = ' || _logpipe.literal(run) AS query,
+    CASE delegation WHEN 'none' THEN 0.9 WHEN 'failed' THEN 0.7
+        ELSE 0.2 + 0.5 * greatest(0, coalesce(left_over, 0.5))
+    END AS weight
+FROM asked;
+
+CREATE OR REPLACE VIEW _logpipe.gna_findings AS
+WITH utterances AS (
+    SELECT
+        run, run_id,
+        max(mean) FILTER (metric = 'frames') AS frames,
+        max(mean) FILTER (metric = 'hardware_calls') AS calls,
+        max(mean) FILTER (metric = 'total') AS total,
+        max(mean) FILTER (metric = 'stall') AS stall
+    FROM _logpipe.judged
+    WHERE kind = 'gna'
+    GROUP BY run, run_id, instance
+),
+counters AS (
+    SELECT
+        run, run_id,
+        count(total) > 0 AS measured,
+        sum(calls)::BIGINT AS all_calls,
+        sum(frames) FILTER (calls IS NOT NULL)::BIGINT AS all_frames,
+        sum(stall) / nullif(sum(total) FILTER (stall IS NOT NULL), 0) AS stalled
+    FROM utterances
+    GROUP BY run, run_id
+),
+noted AS (
+    -- The reader knows the batch size, and which programs print zeros even on hardware.
+    SELECT
+        run_id,
+        bool_or(code = 'fell_back') AS fell_back,
+        min(message) FILTER (code = 'not_measured' AND starts_with(message, 'GNA')) AS why_zero
+    FROM _logpipe.problems
+    GROUP BY run_id
+),
+diagnosed AS (
+    SELECT
+        *,
+        unnest([
+            CASE WHEN fell_back THEN 'gna_fallback' WHEN NOT measured THEN 'gna_not_measured' END,
+            CASE WHEN stalled > 0.5 THEN 'gna_stalled' END
+        ]) AS code
+    FROM counters
+    LEFT JOIN noted USING (run_id)
+)
+SELECT
+    run,
+    CASE WHEN code = 'gna_not_measured' AND why_zero IS NULL THEN 'info' ELSE 'warning' END
+        AS severity,
+    code, 'GNA' AS subject,
+    CASE
+        WHEN code = 'gna_stalled' THEN concat(
+            'GNA is stalled for ', _logpipe.percent(stalled), ' of its hardware time, waiting ',
+            'instead of computing. Try 8-bit weights or a larger batch, to read less memory a frame.'
+        )
+        WHEN code = 'gna_not_measured' THEN coalesce(
+            why_zero,
+            'The log has no GNA counters, so nothing shows that a GNA did the work. '
+                || 'If one should have, record again with -d GNA_HW -pc.'
+        )
+        WHEN measured THEN concat(
+            'Only ', all_calls, ' calls reached the GNA for ', all_frames, ' frames, and the rest ',
+            'ran in software. Look for another user of the device, or forbid fallback with -d GNA_HW.'
+        )
+        ELSE 'No frame ran on the GNA, so these are the times of its software emulation. '
+            || 'Check the driver, and forbid fallback with -d GNA_HW.'
+    END AS message,
+    'gna' AS topic,
+    CASE code
+        WHEN 'gna_fallback' THEN 'SELECT metric, sum(mean) AS total FROM measures WHERE run = '
+            || _logpipe.literal(run) || ' AND kind = ''gna'' GROUP BY metric ORDER BY metric'
+        ELSE 'SELECT * FROM gna WHERE run = ' || _logpipe.literal(run) || ' ORDER BY utterance'
+    END AS query,
+    CASE code WHEN 'gna_stalled' THEN stalled WHEN 'gna_not_measured' THEN 0.3
+        ELSE CASE WHEN measured THEN 0.6 ELSE 0.9 END
+    END AS weight
+FROM diagnosed
+WHERE code IS NOT NULL;
