@@ -94,7 +94,7 @@ class Trace:
         pid, name = self._pids[series.run], series.name
         if series.has_namesake and series.position is not None:
             name += f" #{series.position}"
-        if series.phase:
+        if series.phase and series.kind != "shared":  # whose name says what it mixes
             name += f" ({series.phase})"
         if series.role == "slice":
             args = f'"args":{{"op_type":{_text(series.op_type)}}},' if series.op_type else ""

@@ -1,0 +1,68 @@
+"""Loads a trace by the rules of Perfetto's importer, as seen in its version 52.
+
+Perfetto breaks none of them loudly: it drops the event, and counts it in its table `stats`.
+"""
+
+import json
+import re
+from collections import defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Slice(NamedTuple):
+    process: str
+    thread: str
+    name: str
+    start_ns: int
+    duration_ns: int
+
+
+class Viewed(NamedTuple):
+    processes: list
+    slices: list
+    counters: dict  # from process and name to pairs of ns and value
+
+
+def load(path):
+    text = path.read_text("utf-8")
+    # An escaped surrogate pair makes it refuse the whole file.
+    assert not re.search(r"(?<!\\)(\\\\)*\\u[dD][89abAB]", text)
+    events = json.loads(text, parse_constant=_refuse)["traceEvents"]
+    processes, threads = {}, {}
+    lanes, counters = defaultdict(list), defaultdict(list)
+    for event in events:
+        if event["ph"] == "M":
+            number = event.get("tid", event["pid"])
+            # 0 is the idle task, and a thread with its process's number is the main one.
+            assert number > 0
+            assert number not in processes
+            assert number not in threads
+            (threads if "tid" in event else processes)[number] = event["args"]["name"]
+            continue
+        process, start = processes[event["pid"]], _nanoseconds(event["ts"])
+        if event["ph"] == "X":
+            lanes[event["tid"]].append(
+                Slice(
+                    process, threads[event["tid"]], event["name"], start, _nanoseconds(event["dur"])
+                )
+            )
+        else:
+            [(key, value)] = event["args"].items()
+            counters[process, f"{event['name']} {key}"].append((start, value))
+    for lane in lanes.values():
+        # One nanosecond of overlap loses a slice, and one inside another is shown as its child.
+        for before, after in pairwise(sorted(lane, key=lambda each: each[3:])):
+            assert before.start_ns + before.duration_ns <= after.start_ns
+    slices = [each for lane in lanes.values() for each in lane]
+    return Viewed(list(processes.values()), slices, dict(counters))
+
+
+def _nanoseconds(microseconds):
+    """Negative times are dropped, and very large ones are rounded into overlaps."""
+    assert 0 <= microseconds * 1000 < 2**52
+    return round(microseconds * 1000)
+
+
+def _refuse(constant):
+    raise AssertionError(f"{constant} is not JSON")
