@@ -2,12 +2,18 @@ import shutil
 
 import duckdb
 import polars as pl
+import pytest
 
 from logpipe.exporting import parquet
 
 
 def views(lab):
     return lab.column("SHOW TABLES")
+
+
+def about(row):
+    """A view adds floats in any order, so their last bits can differ from query to query."""
+    return tuple(pytest.approx(c, rel=1e-12) if isinstance(c, float) else c for c in row)
 
 
 def test_each_view_reads_back_in_duckdb_and_polars(fleet, tmp_path):
@@ -20,7 +26,7 @@ def test_each_view_reads_back_in_duckdb_and_polars(fleet, tmp_path):
             file = tmp_path / f"{view}.parquet"
             rows = fleet.rows(f"FROM {view} ORDER BY ALL")
             written = stock.read_parquet(str(file))
-            assert written.order("ALL").fetchall() == rows
+            assert written.order("ALL").fetchall() == [about(row) for row in rows]
             # Parquet has no 128-bit integer, so such a column would silently become a double.
             described = fleet.rows(f"SELECT column_name, column_type FROM (DESCRIBE {view})")
             assert list(zip(written.columns, map(str, written.types), strict=True)) == described
