@@ -74,7 +74,7 @@ def gather(database: Database, where: Where | None, top: int) -> Content:
     problems = tables.problems(database, chosen)
     diagnoses = _without_repeats(findings.rows, by_name)
 
-    links: dict[tuple[str, str], str] = {}  # from a run and a topic to an anchor
+    links: dict[tuple[str, str], str] = {}  # from a run and a code or topic to an anchor
     selection = Selection(database, chosen, findings.rows)
     fleet_plots = []
     for topic, charts in (("fleet", fleet), ("sweep", sweeps)):
@@ -101,7 +101,8 @@ def gather(database: Database, where: Where | None, top: int) -> Content:
     anchors = {section.run["run"]: section.anchor for section in sections}
     for finding in findings.rows:
         name = finding["run"]
-        finding["link"] = links.get((name, finding["topic"])) or anchors.get(name)
+        plot_id = links.get((name, finding["code"])) or links.get((name, finding["topic"]))
+        finding["link"] = plot_id or anchors.get(name)
     return Content(
         filter=spell(where or {}),
         runs=runs,

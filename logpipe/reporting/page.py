@@ -1,12 +1,12 @@
 """A report as one HTML page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from logpipe import text
 from logpipe.labels import spell
 from logpipe.reporting import kit, wording
 from logpipe.reporting.content import TOP_FINDINGS, Content
-from logpipe.reporting.scope import Row
+from logpipe.reporting.scope import Row, Rows
 
 # What the page lists at most. It says so where there is more.
 LISTED = {"runs": 10_000, "findings": 100, "problems": 200, "models": 100, "measures": 15}
@@ -23,7 +23,19 @@ def html(content: Content) -> str:
         top_findings=TOP_FINDINGS,
         listed=LISTED,
         run_table=run_table(content),
+        problems=problem_list(content),
     )
+
+
+def problem_list(content: Content) -> Rows:
+    """Every warning and error. A mere note that many files share is listed once, with `alike`."""
+    notes = defaultdict(list)
+    for row in content.problems.rows:
+        if row["severity"] == "info":
+            notes[row["code"], row["message"]].append(row)
+    return content.damage + [
+        rows[0] | {"alike": len({row["path"] for row in rows}) - 1} for rows in notes.values()
+    ]
 
 
 def run_table(content: Content) -> list[list[object]]:

@@ -2,13 +2,12 @@
 
 from logpipe.reporting import wording
 from logpipe.reporting.content import TOP_FINDINGS, Content
-from logpipe.reporting.scope import Row
+from logpipe.reporting.scope import Row, Rows
 from logpipe.tables import Column, as_terminal, wrapped
 
 MODELS = 10
 _COLUMNS = (
     Column("model", "model"),
-    Column("source", "source"),
     Column("runs", "runs", "{:,}".format),
     Column("latency", "latency or rate", str),
     Column("memory", "peak memory", str),
@@ -28,10 +27,7 @@ def summary(content: Content) -> str:
         blocks.append("No findings.")
 
     if models := content.models.rows:
-        rows = [
-            row | {"latency": _speed(row), "memory": wording.memory_range(row)}
-            for row in models[:MODELS]
-        ]
+        rows = [_cells(row, models) for row in models[:MODELS]]
         rest = f"\n... and {len(models) - MODELS:,} more." if len(models) > MODELS else ""
         blocks.append(as_terminal(rows, _COLUMNS) + rest)
     if missing := wording.what_is_missing(content):
@@ -40,6 +36,11 @@ def summary(content: Content) -> str:
     return "\n\n".join(blocks)
 
 
-def _speed(model: Row) -> str:
+def _cells(model: Row, models: Rows) -> Row:
+    """80 columns have room for the source only where the name needs it."""
+    name = model["model"]
+    if name is None or sum(other["model"] == name for other in models) > 1:
+        name = f"{name or ''} ({model['source']})".strip()
     rate = wording.rate_range(model)
-    return rate if rate and model["low_ms"] is None else wording.latency_range(model)
+    speed = rate if rate and model["low_ms"] is None else wording.latency_range(model)
+    return model | {"model": name, "latency": speed, "memory": wording.memory_range(model)}

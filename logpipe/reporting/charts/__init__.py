@@ -6,11 +6,11 @@ from logpipe.reporting.charts import arena, latency, layers, resources, timeline
 from logpipe.reporting.kit import Plot
 from logpipe.reporting.scope import RunScope
 
-# In the order of the page, each with a topic. A finding links to the first plot on its topic.
+# In the order of the page, each with the code or topic of the findings that link to it.
 RUN_CHARTS: tuple[tuple[Callable[[RunScope], Iterator[Plot]], str], ...] = (
     (layers.by_time, "layers"),
     (layers.by_phase, "layers"),
-    (layers.by_operator, "layers"),
+    (layers.by_operator, "dominant_operator"),
     (resources.gna, "gna"),
     (resources.utilization, "utilization"),
     (timelines.latency, "latency"),

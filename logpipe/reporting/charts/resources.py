@@ -51,26 +51,26 @@ def utilization(run: RunScope) -> Iterator[Plot]:
         traces.append(peaks)
     names = [f"core {row['name']}" if row["kind"] == "cpu" else row["name"] for row in rows]
     if len(names) > 12:  # too many rows to give each name a line of its own
-        names = [theme.shortened(name, SHORT_NAME) for name in names]
+        names = [theme.shortened(name, SHORT_NAME - 2) for name in names]
     most = max(1, *(row["peak"] or row["mean"] for row in rows))
     axis = theme.axis("utilization (%)", range=[0, 102 * most])
     figures = {
         "mode": "text",
         "x": [102 * most] * len(rows),
         "y": list(range(len(rows))),
-        "text": [text.percent(row["mean"]) for row in rows],
+        "text": [f"mean {text.percent(row['mean'])}" for row in rows],
         "textposition": "middle right",
         "textfont": {"color": theme.MUTED, "size": 11},
         "cliponaxis": False,
         "showlegend": False,
         "hoverinfo": "skip",
     }
-    note = "Bars and figures are means. "
+    note = ""
     if estimated := {row["kind"] for row in rows if "estimate" in (row["basis"] or "")}:
         note += f"Estimated: {', '.join(_KINDS[kind][0] for kind in sorted(estimated))}. "
     if (total := rows[0]["resources"]) > len(rows):
         note += f"The {run.top} highest of each kind: {len(rows)} of {total:,}."
-    figure = ranking(names, [*traces, figures], room=34, xaxis=axis)
+    figure = ranking(names, [*traces, figures], room=64, xaxis=axis)
     yield run.plot("utilization", "Utilization", figure, sql, note)
 
 

@@ -59,7 +59,8 @@ def ranking(
     **layout: Any,
 ) -> Figure:
     """One row per name, from the top. `room` is the pixels that text after a full bar needs."""
-    above = above or max(map(len, names)) > SHORT_NAME
+    # Names and figures must leave the bars some of a phone's width.
+    above = above or max(map(len, names)) > SHORT_NAME - max(0, room - 50) // 7
     legend = any("name" in trace and trace.get("showlegend", True) for trace in traces)
     rows = theme.named_axis(names, range=[len(names) - 0.5, -0.5], ticklabelstandoff=6)
     rows["tickfont"] = {"color": theme.INK}

@@ -142,7 +142,8 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
             "x": [_short(row["x"] / clock.unit.size) for row in own],
             "y": [_short(row["mean"] / unit.size) for row in own],
             "line": {"color": theme.colour(index), "width": 1.4},
-            "marker": {"size": 8, "symbol": _MARKS[index % len(_MARKS)]},
+            "cliponaxis": False,
+            "marker": {"size": 7, "symbol": _MARKS[index % len(_MARKS)]},
             "hovertemplate": f"%{{y}} {unit.name} at %{{x}} {clock.unit.name}",
         }
         if banded:
