@@ -34,8 +34,8 @@ def opened(browser, tmp_path):
     """Opens a database's report. Any message, dialog or request fails the test."""
 
     @contextmanager
-    def open_report(db, viewport=DESKTOP):
-        url = logpipe.report(db=db, out=tmp_path / "out", png=False).page.as_uri()
+    def open_report(db, viewport=DESKTOP, where=None):
+        url = logpipe.report(db=db, out=tmp_path / "out", where=where, png=False).page.as_uri()
         events = []
         with browser.new_page(viewport=viewport) as page:
             for event in ("console", "pageerror", "dialog"):
@@ -54,7 +54,7 @@ def first_cells(page):
 
 def test_every_plot_is_drawn_as_it_comes_into_view(opened, sample_db):
     with opened(sample_db) as page:
-        for part in ("h1", ".health", "#findings h3", "#headline tbody tr"):
+        for part in ("h1", ".health", "#findings .finding", "#headline tbody tr"):
             assert page.locator(part).first.bounding_box()["y"] < DESKTOP["height"]
         plots = page.locator(".plot")
         assert page.locator(".plot[data-state]").count() < 10 < plots.count()
@@ -62,6 +62,14 @@ def test_every_plot_is_drawn_as_it_comes_into_view(opened, sample_db):
         assert page.locator(".plot:has(.point, .js-line)").count() == plots.count()
         assert page.locator("figure > .sql").count() == plots.count()
         assert page.locator(".modebar-btn").count() == 0
+
+
+def test_legends_leave_room_for_the_plots_on_a_phone(opened, sample_db):
+    with opened(sample_db, PHONE, {"model": "segmenter"}) as page:
+        page.evaluate(SCROLL_THROUGH)
+        areas = [each.bounding_box() for each in page.locator(".nsewdrag").all()]
+        assert len(areas) > 5
+        assert all(area["width"] > 100 and area["height"] > 120 for area in areas)
 
 
 def test_the_run_table_filters_sorts_and_pages(opened, lab):

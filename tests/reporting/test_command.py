@@ -41,6 +41,12 @@ def test_no_plot_is_empty_every_axis_has_a_unit_and_every_query_runs(content, sa
             assert database.execute(plot.sql), plot.id
 
 
+def test_the_samples_open_with_their_bottleneck_and_every_finding_links_to_a_plot(content):
+    assert "infer_0" in content.diagnoses[0]["message"]
+    plots = {plot.id for plot in content.plots}
+    assert [f for f in content.diagnoses if f["topic"] != "run" and f["link"] not in plots] == []
+
+
 def test_the_page_has_no_absolute_path_and_no_dead_link(content, sample_db):
     html = page.html(content)
     assert str(SAMPLES) not in html

@@ -20,6 +20,13 @@ class Plot:
     subject: str = ""  # what it is of; a PNG says so, having no page around it
     wide: bool = False  # it takes a whole row of the page
 
+    @property
+    def legend(self) -> list[str]:
+        """The names that the figure's legend shows."""
+        traces = self.figure["data"]
+        names = [each["name"] for each in traces if "name" in each and each.get("showlegend", True)]
+        return names if self.figure["layout"].get("showlegend", len(names) > 1) else []
+
     def __post_init__(self) -> None:
         if not _ID.fullmatch(self.id):
             raise ValueError(f"{self.id!r} cannot be a plot's id")

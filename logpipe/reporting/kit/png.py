@@ -42,7 +42,7 @@ def _standalone(plot: Plot) -> theme.Figure:
     lines += map(theme.literal, textwrap.wrap(plot.note, 135))
     small = f'<br><span style="font-size:12px;color:{theme.MUTED}">{{}}</span>'
     heading = f"<b>{theme.literal(plot.title, 95)}</b>" + "".join(map(small.format, lines))
-    top = 2 * _EDGE + (_LINE + 3) * len(lines) + 12 + _legend_height(plot.figure)
+    top = 2 * _EDGE + (_LINE + 3) * len(lines) + 12 + _legend_height(plot.legend)
     height = layout["height"] + top + _EDGE
     ticks = layout["yaxis"].get("ticktext", ()) if layout["yaxis"].get("showticklabels", 1) else ()
     # Plotly's own margins would end right at the edge of the image.
@@ -66,10 +66,9 @@ def _width(label: str) -> int:
     return round(6.6 * len(html.unescape(label)))
 
 
-def _legend_height(figure: theme.Figure) -> int:
+def _legend_height(names: list[str]) -> int:
     """An estimate: plotly would make room for the legend by laying it over the title."""
-    names = [trace.get("name", "") for trace in figure["data"] if trace.get("showlegend", True)]
-    if not figure["layout"].get("showlegend", len(names) > 1) or not names:
+    if not names:
         return 0
     widths = [50 + _width(name) for name in names]
     room = WIDTH - 120

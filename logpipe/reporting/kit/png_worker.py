@@ -24,7 +24,7 @@ OFFLINE = (
 async def _with_system_browser(figures: Figures, plotly_js: str, save: Save) -> None:
     """Kaleido 1, with one browser for all figures."""
     import kaleido
-    from choreographer.browsers import Chromium
+    from choreographer.browsers import Chromium  # type: ignore[import-not-found, unused-ignore]
 
     class OfflineChromium(Chromium):  # type: ignore[misc, unused-ignore]
         def get_cli(self) -> list[str]:

@@ -27,13 +27,7 @@
     for (const annotation of layout.annotations || []) {
       if (annotation.name === "fit") annotation.text = shorten(annotation.text, room);
     }
-    // On a phone a legend wraps to many rows, which must not come out of the plot's height.
-    const entries = data.filter((trace) => trace.name && trace.showlegend !== false).length;
-    if (element.clientWidth < 480 && layout.showlegend !== false && entries > 2) {
-      Object.assign(layout.legend, { xref: "container", x: 0 });
-      layout.height += 16 * (entries - 2);
-      element.style.height = `${layout.height}px`;
-    }
+    delete layout.height; // the style sheet sets it
     // On a touch screen, a drag must scroll the page.
     if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
     Plotly.newPlot(element, data, layout, config).then(() => (element.dataset.state = "drawn"));
