@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import Lab
+from tests.support import SAMPLES, Lab
 
 settings.register_profile(
     "seeded",
@@ -23,3 +23,11 @@ def _plain_environment(monkeypatch):
 @pytest.fixture
 def lab(tmp_path):
     return Lab(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """The sample data, ingested once. For reading only."""
+    fleet = Lab(tmp_path_factory.mktemp("fleet"))
+    fleet.ingest(SAMPLES, layout="{device}/{build}")
+    return fleet

@@ -1,7 +1,12 @@
 """What most tests need: put logs in a folder, ingest them, ask in SQL."""
 
+import io
+import shutil
 import subprocess
 import sys
+import sysconfig
+import time
+import zipfile
 from pathlib import Path
 
 import logpipe
@@ -10,6 +15,7 @@ from logpipe.store.database import reading
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
 DATA = ROOT / "tests" / "data"
+SHELL = shutil.which("duckdb", path=sysconfig.get_path("scripts"))
 LOGPIPE = [sys.executable, "-m", "logpipe"]
 
 
@@ -58,3 +64,54 @@ class Lab:
         assert "Traceback" not in str(done.stderr)
         assert "unexpectedly" not in str(done.stderr)
         return done
+
+
+def contents(lab):
+    """Every public row that does not depend on when or in which order it was stored."""
+    views = {
+        "runs": "* EXCLUDE (ingested_at)",
+        "measures": "* REPLACE (round(total, 6) AS total, round(mean, 6) AS mean)",
+        "tensors": "*",
+        "problems": "*",
+    }
+    found = {
+        name: lab.rows(f"SELECT {what} FROM {name} ORDER BY ALL") for name, what in views.items()
+    }
+    digest = "count(*), bit_xor(hash(kind, name, metric, time_ms, value))"
+    return found | {"samples": lab.rows(f"SELECT run, {digest} FROM samples GROUP BY 1 ORDER BY 1")}
+
+
+def trace(*times_ms, element="infer"):
+    """The smallest useful log: one element's processing times, a second apart."""
+    return "".join(
+        f"0:00:{second:02}.000000000 7 0x55d0 TRACE GST_TRACER :0:: proctime, "
+        f"element=(string){element}, time=(string)0:00:00.{round(ms * 1e6):09};\n"
+        for second, ms in enumerate(times_ms, 1)
+    )
+
+
+def until(condition, seconds=120):
+    """Wait for something that another process does. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+def all_logs():
+    """Every sample and test log, by a name that keeps the files of a recording together."""
+    return {
+        path.relative_to(ROOT).as_posix(): path.read_bytes()
+        for top in (SAMPLES, DATA)
+        for path in sorted(top.rglob("*"))
+        if path.is_file() and path.name != "README.md"
+    }
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()

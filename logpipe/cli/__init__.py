@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so `--help` never waits for pol
 
 import io
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -63,6 +64,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name the terminal lacks must not end the run
             stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         app(prog_name="logpipe")
     except LogpipeError as error:

@@ -112,7 +112,7 @@ class Discovery:
 
     def _standard_input(self) -> None:
         place = Place("stdin", ("stdin",), (), (), by_name=True)
-        self._file(Unpacker(self._new_path, None).save(sys.stdin.buffer), place)
+        self._file(Unpacker(self._new_path).save(sys.stdin.buffer), place)
 
     def _named_file(self, path: str) -> None:
         folder, name = os.path.split(path)
@@ -171,7 +171,7 @@ class Discovery:
                 head, size = stream.read(HEAD_BYTES), os.fstat(stream.fileno()).st_size
                 if unpacking.is_packed(head, path.name):
                     stream.seek(0)
-                    self._unpack(stream, place, Unpacker(self._new_path, size), 0, path)
+                    self._unpack(stream, place, Unpacker(self._new_path, stream), 0)
                 elif self._wanted(head, place):
                     self._keep(path, size, head, place, place.parts[-1])
         except Refusal as refusal:
@@ -182,18 +182,16 @@ class Discovery:
             self.note(place, unreadable(error))
         return head
 
-    def _unpack(
-        self, stream: Stream, place: Place, unpacker: Unpacker, depth: int, path: Path | None = None
-    ) -> None:
+    def _unpack(self, source: Stream, place: Place, unpacker: Unpacker, depth: int) -> None:
         limits.ARCHIVE_DEPTH.check(depth)
-        head, stream = unpacking.peek(stream)
+        head, stream = unpacking.peek(source, unpacker.count_bytes)
         if decompress := unpacking.decompressor(head):
             self._unpack(decompress(stream), place, unpacker, depth + 1)
         elif unpacking.is_tar(head) or unpacking.is_zip(head, place.parts[-1]):
             members = (
                 unpacking.tar_members(stream)
                 if unpacking.is_tar(head)
-                else unpacking.zip_members(path or unpacker.save(stream))
+                else unpacking.zip_members(unpacker.save(stream) if depth else source)
             )
             for name, content in members:
                 unpacker.count_member()

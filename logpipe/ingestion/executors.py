@@ -1,15 +1,42 @@
-"""Where the reading happens: in this process, or in a pool of local ones."""
+"""Where the reading happens: in this process, in a pool of local ones, or on a cluster."""
 
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
+from logpipe.ingestion import cluster
+from logpipe.ingestion.discovery import Recording
+
 T = TypeVar("T")
+
+# Less work than this is done before a pool of processes would have started.
+POOL_FROM_BYTES = 12 << 20
+POOL_FROM_RECORDINGS = 300
+_LOGS_TO_PROBE = 20
+
+
+@contextmanager
+def choose(
+    recordings: Sequence[Recording], jobs: int | None, scheduler: str | None, scratch: Path
+) -> Iterator[tuple[Executor, int]]:
+    """An executor to suit the work, and how many tasks it runs at once."""
+    size = sum(each.size for each in recordings)
+    if scheduler:
+        spread = [*recordings[:: 1 + len(recordings) // _LOGS_TO_PROBE], recordings[-1]]
+        logs = [(each.files[0].content, each.files[0].size) for each in spread]
+        with cluster.connect(scheduler, scratch, logs) as found:
+            yield found
+    elif jobs == 1 or (size < POOL_FROM_BYTES and len(recordings) < POOL_FROM_RECORDINGS):
+        yield Inline(), 1
+    else:
+        with _local_pool(jobs) as found:
+            yield found
 
 
 class Inline(Executor):
@@ -21,22 +48,17 @@ class Inline(Executor):
         return future
 
 
-def cores() -> int:
-    from loky import cpu_count  # knows about container quotas, unlike the standard library
-
-    return int(cpu_count())
-
-
 @contextmanager
-def local_pool(jobs: int) -> Iterator[Executor]:
+def _local_pool(jobs: int | None) -> Iterator[tuple[Executor, int]]:
     """Fresh interpreters: polars deadlocks after a fork, and `spawn` needs a `__main__` guard."""
-    from loky import ProcessPoolExecutor
+    from loky import ProcessPoolExecutor, cpu_count
 
+    jobs = jobs or int(cpu_count())  # unlike the standard library's, it knows container quotas
     pool = ProcessPoolExecutor(
         jobs, initializer=_start_worker, initargs=(os.getpid(),), env={"POLARS_MAX_THREADS": "1"}
     )
     try:
-        yield pool
+        yield pool, jobs
     finally:
         pool.shutdown(wait=True, kill_workers=True)
 

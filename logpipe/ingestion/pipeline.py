@@ -27,10 +27,6 @@ from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import reading, scratch_folder, writing
 from logpipe.store.writer import Writer
 
-# Less work than this is done before a pool of processes would have started.
-POOL_FROM_BYTES = 12 << 20
-POOL_FROM_RECORDINGS = 300
-
 
 @dataclass
 class IngestResult:
@@ -102,8 +98,9 @@ def ingest(
             to_read, candidates = job.choose(candidates)
             if to_read:
                 if executor is None:
+                    recordings = [each.recording for each in to_read]
                     executor, jobs = stack.enter_context(
-                        _executor(to_read, jobs, scheduler, scratch)
+                        executors.choose(recordings, jobs, None if dry_run else scheduler, scratch)
                     )
                 for read in scheduling.read_all(to_read, options, scratch, executor, jobs or 1):
                     job.store(*read)
@@ -127,26 +124,12 @@ def _destination(
         # Beside the database, as /tmp is often small. We hold the lock, so whatever lies there
         # was left by an ingest that was killed.
         scratch = scratch_folder(path).absolute()
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
         try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir(exist_ok=True)
             yield Writer(database, scratch), catalogue.load(database), scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-
-
-@contextmanager
-def _executor(
-    to_read: Sequence[Candidate], jobs: int | None, scheduler: str | None, scratch: Path
-) -> Iterator[tuple[Executor, int]]:
-    """An executor to suit the work, and how many tasks it runs at once."""
-    size = sum(each.recording.size for each in to_read)
-    if jobs == 1 or (size < POOL_FROM_BYTES and len(to_read) < POOL_FROM_RECORDINGS):
-        yield executors.Inline(), 1
-    else:
-        jobs = jobs or executors.cores()
-        with executors.local_pool(jobs) as pool:
-            yield pool, jobs
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import stat
 import tarfile
@@ -75,15 +76,17 @@ class _Zstandard(io.RawIOBase):
 class _Rewound(io.RawIOBase):
     """A stream with its head put back, since pipes and decompressors cannot seek."""
 
-    def __init__(self, head: bytes, rest: Stream) -> None:
+    def __init__(self, head: bytes, rest: Stream, count: Callable[[int], None]) -> None:
         self._head = io.BytesIO(head)
         self._rest = rest
+        self._count = count
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        self._count(len(data))
         buffer[: len(data)] = data
         return len(data)
 
@@ -99,10 +102,10 @@ _DECOMPRESSORS: tuple[tuple[re.Pattern[bytes], Callable[[Stream], Any]], ...] = 
 )
 
 
-def peek(stream: Stream) -> tuple[bytes, Stream]:
-    """The stream's head, and the stream from its start."""
+def peek(stream: Stream, count: Callable[[int], None]) -> tuple[bytes, Stream]:
+    """The stream's head, and the stream from its start, whose bytes are told to `count`."""
     head = stream.read(HEAD_BYTES)
-    return head, io.BufferedReader(_Rewound(head, stream))
+    return head, io.BufferedReader(_Rewound(head, stream, count))
 
 
 def decompressor(head: bytes) -> Callable[[Stream], Stream] | None:
@@ -154,8 +157,8 @@ def tar_members(stream: Stream) -> Iterator[tuple[str, Stream | None]]:
             raise EOFError("the archive ends early")
 
 
-def zip_members(path: Path) -> Iterator[tuple[str, Stream | None]]:
-    with zipfile.ZipFile(path) as archive:
+def zip_members(source: Path | Stream) -> Iterator[tuple[str, Stream | None]]:
+    with zipfile.ZipFile(source) as archive:
         for member in archive.infolist():
             if stat.S_ISLNK(member.external_attr >> 16):
                 yield member.filename, None
@@ -167,9 +170,11 @@ def zip_members(path: Path) -> Iterator[tuple[str, Stream | None]]:
 class Unpacker:
     """Writes what comes out of one packed file. Names from inside it never choose a path."""
 
-    def __init__(self, new_path: Callable[[], Path], packed_bytes: int | None) -> None:
+    def __init__(self, new_path: Callable[[], Path], packed: Stream | None = None) -> None:
         self._new_path = new_path
-        self._packed_bytes = packed_bytes
+        self._packed = packed
+        self._packed_bytes = os.fstat(packed.fileno()).st_size if packed else 0
+        self._unpacked = 0
         self._written = 0
         self._members = 0
 
@@ -177,13 +182,19 @@ class Unpacker:
         self._members += 1
         limits.ARCHIVE_MEMBERS.check(self._members)
 
+    def count_bytes(self, size: int) -> None:
+        """Bounds the time: a tar's members are unpacked even to be skipped."""
+        self._unpacked += size
+        if self._packed and self._unpacked > 16 * FREE_BYTES:
+            limits.EXPANSION.check(self._unpacked // self._packed_bytes)
+
     def save(self, stream: Stream, encoding: str | None = None) -> Path:
         path = self._new_path()
         decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
         with path.open("wb") as target:
             while block := stream.read(BLOCK_BYTES):
                 self._written += len(block)
-                if self._packed_bytes and self._written > FREE_BYTES:
-                    limits.EXPANSION.check(self._written // self._packed_bytes)
+                if self._packed and self._written > FREE_BYTES:  # bounds the disk
+                    limits.EXPANSION.check(self._written // max(1, self._packed.tell()))
                 target.write(decoder.decode(block).encode() if decoder else block)
         return path

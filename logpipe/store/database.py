@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+_UNREADABLE = (duckdb.IOException, duckdb.SerializationException)
 _LOCKED = re.compile(r"Could not set lock|already open in|used by another process")
 _HOLDER = re.compile(r"(?:held|open) in\s+(.*?) \(PID (\d+)\)")
 
@@ -92,6 +94,8 @@ def writing(
 ) -> Iterator[Database]:
     """Open as the one writer, upgrading an older format. On exit all is in the file itself."""
     path = database_path(db)
+    if "?" in str(path.absolute()).removeprefix("\\\\?"):
+        raise LogpipeError(f"{path}: DuckDB cannot write to a path with a ?. Name another --db.")
     with _explained(path):
         if create and not os.path.lexists(path):
             _create(path)
@@ -120,9 +124,9 @@ def _must_exist(path: Path) -> None:
 
 def _create(path: Path) -> None:
     """Build the file aside and move it in whole, so that a kill leaves no half-made database."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft = Path(folder, "new.duckdb")
+    draft = scratch_folder(path) / f"{uuid.uuid4().hex}.duckdb"
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
         with duckdb.connect(draft, config=_CONFIG) as connection:
             schema.migrate(connection, 0)
             connection.execute("CHECKPOINT")
@@ -131,6 +135,16 @@ def _create(path: Path) -> None:
         except OSError:
             if not path.exists():  # a file system without hard links
                 draft.rename(path)
+    except (duckdb.Error, OSError):
+        if not path.exists():  # else that other ingest has swept the draft away
+            raise
+    finally:
+        for suffix in ("", ".wal"):
+            with suppress(OSError):
+                os.unlink(f"{draft}{suffix}")
+        if not path.exists():
+            with suppress(OSError):
+                draft.parent.rmdir()
 
 
 def _connect(
@@ -200,6 +214,10 @@ def _explained(path: Path) -> Iterator[None]:
     """Put what DuckDB and the disk say into words that name the file and the way out."""
     try:
         yield
+    except (duckdb.InterruptException, RuntimeError) as error:
+        if "interrupted" in str(error).lower():  # how DuckDB reports Ctrl-C
+            raise KeyboardInterrupt from error
+        raise
     except (duckdb.Error, OSError) as error:
         if isinstance(error, BrokenPipeError):
             raise
@@ -208,7 +226,7 @@ def _explained(path: Path) -> Iterator[None]:
             advice = "Free some disk space and run the command again. What was stored is intact."
         elif re.search("Permission denied|Read-only file system|Not a directory", cause):
             advice = "Check the path and its permissions."
-        elif isinstance(error, duckdb.IOException | duckdb.SerializationException):
+        elif "Corrupt" in cause or isinstance(error, _UNREADABLE):
             advice = "If the file is damaged, restore it from a backup, or ingest into a new --db."
         else:
             raise

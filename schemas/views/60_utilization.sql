@@ -21,7 +21,8 @@ SELECT
     max((total - stall) / nullif(total, 0)),
     CASE WHEN count(total) = 0 THEN 'not measured' ELSE 'active over total hardware time' END
 FROM _logpipe.gna_counters
-GROUP BY run;
+GROUP BY run
+HAVING count(covers) > 0;  -- a run on the CPU prints no counters at all
 
 COMMENT ON VIEW utilization IS 'One row per resource.';
 COMMENT ON COLUMN utilization.run IS 'The run.';

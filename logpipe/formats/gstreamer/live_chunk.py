@@ -25,6 +25,7 @@ _IS_CHANGE = re.compile(_CHANGE).fullmatch
 _IS_CPU = re.compile(r"c(?: -?[0-9]{1,10})+").fullmatch
 _BUFFER = r"-?[0-9]{1,10}\.[0-9]{6} -?[0-9]{1,19}"
 _IS_BUFFER = re.compile(_BUFFER).fullmatch
+_IS_PROSE = re.compile(r"\D{5,}").fullmatch
 _TEXT = pl.col("text")
 
 
@@ -43,6 +44,10 @@ class Parsed:
     cpu: list[tuple[int, list[int]]] = field(default_factory=list)  # the tick, and each core's load
     bad_lines: list[int] = field(default_factory=list)
     cut: bool = False  # its last line has no end, and was left out
+
+    def leave_out(self, line: int, text: str) -> None:
+        if not _IS_PROSE(text):  # a title or a prompt cannot have held a value
+            self.bad_lines.append(line)
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,7 @@ class BufferParser:
         times, offsets = [], []
         for line, text in lines:
             if not _IS_BUFFER(text):
-                parsed.bad_lines.append(line)
+                parsed.leave_out(line, text)
                 continue
             seconds, offset = text.split()
             time = float(seconds.replace(".", ""))
@@ -131,7 +136,8 @@ class BufferParser:
 
     def _with_polars(self, chunk: Chunk, shelf: Shelf) -> Parsed:
         parsed, lines = _regular_lines(chunk, _BUFFER)
-        parsed.bad_lines = lines.filter(~pl.col("regular"))["line"].to_list()
+        for line, text, _ in lines.filter(~pl.col("regular")).iter_rows():
+            parsed.leave_out(line, text)
         cells = _TEXT.str.split_exact(" ", 1).struct.rename_fields(["time", "value"])
         time = pl.col("time")
         start_us = pl.lit(self.start_ms, pl.Float64) * 1000
@@ -187,7 +193,7 @@ def _other_line(parsed: Parsed, line: int, tick: int, text: str) -> None:
     if _IS_CPU(text):
         parsed.cpu.append((tick, [int(load) for load in text.split()[1:]]))
     else:
-        parsed.bad_lines.append(line)
+        parsed.leave_out(line, text)
 
 
 def _changes(rows: pl.DataFrame, entry: str, cell: str, what: int) -> pl.DataFrame:

@@ -1,0 +1,139 @@
+"""Real signals, a disk that fills and a worker that dies, at moments spread over an ingest."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support import LOGPIPE, contents, trace, until
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+# Raise this for a longer hunt. Each kill falls a random while after one of the moments below.
+ROUNDS = int(os.environ.get("LOGPIPE_KILL_ROUNDS", "1"))
+MOMENTS = {
+    "finding": lambda home: any(home.glob("*.scratch")),
+    "writing": lambda home: any(home.glob("*.wal")),
+    "parsing chunks": lambda home: any(home.glob("*.scratch/*.parquet")),
+    "loading parts": lambda home: len(list(home.glob("*.scratch/*.parquet"))) >= 5,
+}
+
+
+def start(lab, logs, **how):
+    (lab.home / "tmp").mkdir(exist_ok=True)
+    return subprocess.Popen(
+        [*LOGPIPE, "ingest", logs, "--jobs", "2"],
+        cwd=lab.home,
+        env=os.environ | {"TMPDIR": str(lab.home / "tmp")},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        **how,
+    )
+
+
+def family(process):
+    """The live processes of its session."""
+    found = []
+    for each in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(each.pid) == process.pid and each.status() != psutil.STATUS_ZOMBIE:
+                found.append(each)
+    return found
+
+
+def assert_recovers(lab, night):
+    """The earlier run is intact, each other is whole, and one more ingest completes the night."""
+    logs, expected = night
+    assert lab.value("SELECT total_ms FROM layer_time WHERE run = 'earlier.log'") == 7
+    assert lab.cli("forget", "--where", "run=earlier.log", "--yes").returncode == 0
+    now = contents(lab)
+    stored = {run for run, *_ in now["runs"]}
+    for view in ("runs", "measures", "samples"):
+        assert now[view] == [row for row in expected[view] if row[0] in stored]
+    lab.ingest(logs, jobs=1)
+    assert contents(lab) == expected
+    assert leftovers(lab) == []
+
+
+def leftovers(lab):
+    kept = {lab.logs, lab.logs / "earlier.log", lab.db, lab.home / "tmp"}
+    return [path for path in lab.home.rglob("*") if path not in kept]
+
+
+@pytest.fixture
+def lab(lab):
+    lab.write({"earlier.log": trace(3, 4)}).ingest()
+    return lab
+
+
+@pytest.mark.parametrize("round_", range(ROUNDS))
+@pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_signal(lab, night, name, moment, round_):
+    with start(lab, night[0]) as process:
+        until(lambda: MOMENTS[moment](lab.home) or process.poll() is not None)
+        time.sleep(random.Random(f"{name}{moment}{round_}").random() * 0.3 * bool(round_))
+        with suppress(ProcessLookupError):
+            # A terminal sends Ctrl-C to every process. kill -9 leaves the workers orphaned.
+            (os.killpg if name == "SIGINT" else os.kill)(process.pid, getattr(signal, name))
+        said = process.communicate(timeout=120)[1]
+    until(lambda: not family(process))
+    if name == "SIGINT":
+        assert process.returncode in (130, -signal.SIGINT) or "Stored" in said
+        assert "Traceback" not in said
+        assert [path for path in leftovers(lab) if path.suffix != ".wal"] == []
+    assert_recovers(lab, night)
+
+
+def test_a_cancelled_ci_job_cleans_up_too(lab, night):
+    with start(lab, night[0]) as process:
+        until(lambda: MOMENTS["parsing chunks"](lab.home))
+        process.terminate()
+        process.communicate(timeout=120)
+    assert not any(lab.home.glob("*.scratch"))
+    assert_recovers(lab, night)
+
+
+def test_a_worker_that_dies(lab, night):
+    with start(lab, night[0]) as process:
+        until(lambda: any("LokyProcess" in " ".join(each.cmdline()) for each in family(process)))
+        next(each for each in family(process) if "LokyProcess" in " ".join(each.cmdline())).kill()
+        said = process.communicate(timeout=120)[1]
+    until(lambda: not family(process))
+    assert process.returncode == 1
+    assert "error: a worker process died" in said
+    assert not any(lab.home.glob("*.scratch"))
+    assert_recovers(lab, night)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on file size")
+@pytest.mark.parametrize("room", [20_000, 1_000_000, 2_500_000, 4_500_000])
+def test_a_full_disk(lab, night, room):
+    """No file may grow past `room`: in turn the log, a part and the database hit it."""
+    import resource
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    with start(lab, night[0], preexec_fn=cap) as process:
+        said = process.communicate(timeout=300)[1]
+    assert process.returncode == 1
+    assert "Free some disk space" in said
+    assert not any(lab.home.glob("*.scratch"))
+    assert_recovers(lab, night)
+
+
+def test_a_kill_while_the_database_is_created(lab, night):
+    lab.db.unlink()
+    with start(lab, night[0]) as process:
+        until(lambda: any("duckdb" in name for name in os.listdir(lab.home)))
+        process.kill()
+    lab.ingest()
+    assert_recovers(lab, night)

@@ -1,0 +1,84 @@
+"""Past a limit, the refusal names it, and comes within a cap on CPU time and memory."""
+
+import gzip
+import sys
+import tarfile
+
+import pytest
+import zstandard
+
+from logpipe import limits
+from tests.support import DATA, trace, zipped
+
+ARENA = (DATA / "tflite/kws_dry_run.log").read_text()
+
+
+def nested(data, levels):
+    return nested(gzip.compress(data), levels - 1) if levels else data
+
+
+def bomb():
+    return zstandard.compress(b"0123456789abcde\n" * (1 << 20)) * 4096  # 64 GiB
+
+
+def skipped_bomb():
+    member = tarfile.TarInfo("weights.bin")
+    member.size = 1 << 40
+    return zstandard.compress(member.tobuf()) + zstandard.compress(bytes(1 << 26)) * 512
+
+
+CASES = {
+    "a long line": (lambda: trace(1) + "x" * (40 << 20) + "\n", limits.LINE_BYTES),
+    "a long line among others": (lambda: ARENA + "x" * (40 << 20) + "\n", limits.LINE_BYTES),
+    "expansion": (bomb, limits.EXPANSION),
+    "expansion that is skipped": (skipped_bomb, limits.EXPANSION),
+    "nesting": (lambda: nested(trace(1).encode(), 50), limits.ARCHIVE_DEPTH),
+    "json depth": (
+        lambda: (
+            '[\n{"cat" : "Session","pid" :1,"tid" :1,"dur" :5,"ts" :1,"ph" : "X",'
+            '"name" :"model_run","args" : ' + "[" * 200_000
+        ),
+        limits.JSON_DEPTH,
+    ),
+    "a range list": (
+        lambda: ARENA.replace("Input Tensors:[", "Input Tensors:[0-4000000000,").replace(
+            "live tensors: [", "live tensors: [0-4000000000,"
+        ),
+        limits.RANGE_ITEMS,
+    ),
+}
+
+
+def capped():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 30, 1 << 30))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_real_input_past_the_limit(lab, case):
+    make, limit = CASES[case]
+    lab.write({"big": make(), "fine.log": trace(1)})
+    how = {"preexec_fn": capped} if sys.platform == "linux" else {}
+    done = lab.cli("ingest", lab.logs, "--jobs", 1, **how)
+    assert done.returncode == 1
+    assert f"over the limit of {limit.most:,} {limit.what}" in done.stderr
+    assert lab.column("SELECT run FROM runs") == ["fine.log"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("NAMES", "".join(trace(1, element=f"e{number}") for number in range(4))),
+        ("RUNS", "".join(trace(1).replace(" 7 ", f" {pid} ") for pid in range(4))),
+        ("ARCHIVE_MEMBERS", zipped(dict.fromkeys("abcd", "x"))),
+        ("WHOLE_FILE_BYTES", trace(1)),
+    ],
+    ids=lambda value: value if str(value).isupper() else "",
+)
+def test_a_limit_too_high_to_reach_in_a_quick_test(lab, monkeypatch, name, content):
+    monkeypatch.setattr(limits, name, limit := limits.Limit(3, getattr(limits, name).what))
+    assert not lab.write({"big": content}).ingest().ok
+    assert limit.what in lab.value("SELECT message FROM problems WHERE code = 'over_limit'")
