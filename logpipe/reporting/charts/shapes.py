@@ -73,11 +73,13 @@ def ranking(
         "xaxis": {"fixedrange": True, "rangemode": "tozero"},
         "annotations": labels,
         "barmode": "overlay",
-        "bargap": 0.64 if above else 0.32,
         "showlegend": legend,
         "margin": {"r": 12 + room},
     }
     height = 64 + 30 * legend + len(names) * (36 if above else 26 if len(names) < 14 else 20)
+    # Left to plotly, bars that stand in every other row would be twice as thick.
+    thickness = {"width": 0.36 if above else 0.68}
+    traces = [trace | thickness if trace.get("type") == "bar" else trace for trace in traces]
     return theme.figure(traces, height=height, **theme.merged(settings, layout))
 
 
