@@ -112,9 +112,13 @@ SELECT
         )
     END AS message,
     CASE code WHEN 'dominant_element' THEN 'layers' ELSE 'utilization' END AS topic,
-    'SELECT kind, name, metric, unit, mean, max FROM measures WHERE run = ' || _logpipe.literal(run)
-        || ' AND kind IN (''element'', ''queue'') AND metric IN (''time'', ''utilization'')'
-        || ' ORDER BY metric, kind, mean DESC' AS query,
+    CASE code
+        WHEN 'dominant_element' THEN 'SELECT layer, mean_ms, share FROM layer_time WHERE run = '
+            || _logpipe.literal(run) || ' ORDER BY rank'
+        ELSE 'SELECT kind, name, metric, unit, mean, max FROM measures WHERE run = '
+            || _logpipe.literal(run) || ' AND kind IN (''element'', ''queue'')'
+            || ' AND metric IN (''time'', ''utilization'') ORDER BY metric, kind, mean DESC'
+    END AS query,
     CASE code WHEN 'pipeline_bottleneck' THEN 0.5 + busy / 2
         WHEN 'queue_full' THEN least(1, last_full.fill)
         ELSE share * busy
@@ -124,7 +128,7 @@ WHERE limits IS NOT NULL OR last_full IS NOT NULL
     OR share >= 0.5 AND elements >= 2 AND n >= 10 AND mean_ms >= 1;
 
 CREATE OR REPLACE VIEW _logpipe.stall_findings AS
-WITH per_buffer AS (
+WITH per_buffer AS NOT MATERIALIZED (
     -- Series with a sample for every buffer, of the best metric that the run has. A time with no
     -- total was only sampled.
     SELECT series_id, run, kind, name, metric, samples, max
@@ -140,28 +144,29 @@ WITH per_buffer AS (
 ),
 slots AS (
     -- No stall fits inside a slot, so only the slots need sorting, and not the samples.
-    SELECT series_id, min(time_ms) AS first_ms, max(time_ms) AS last_ms, count(*) AS buffers
+    SELECT run, series_id, min(time_ms) AS first_ms, max(time_ms) AS last_ms, count(*) AS buffers
     FROM _logpipe.samples
-    WHERE series_id IN (SELECT series_id FROM per_buffer WHERE metric <> 'interval' OR max >= 250)
-    GROUP BY series_id, floor(time_ms / 250)
+    JOIN per_buffer USING (series_id)
+    WHERE metric <> 'interval' OR max >= 250
+    GROUP BY run, series_id, floor(time_ms / 250)
 ),
 gaps AS (
     SELECT
-        series_id, first_ms, last_ms,
+        run, series_id, first_ms, last_ms,
         first_ms - lag(last_ms) OVER in_order AS gap_ms,
         -- A wait after the very first buffers is the pipeline starting up.
         gap_ms >= 250 AND sum(buffers) OVER in_order - buffers >= 5 AS is_long
     FROM slots
-    WINDOW in_order AS (PARTITION BY series_id ORDER BY first_ms ROWS UNBOUNDED PRECEDING)
+    WINDOW in_order AS (PARTITION BY run, series_id ORDER BY first_ms ROWS UNBOUNDED PRECEDING)
 ),
 paused AS (
     SELECT
-        series_id,
+        run, series_id,
         max({'ms': gap_ms, 'until': first_ms}) FILTER (is_long) AS longest,
         max(last_ms) - min(first_ms) AS span_ms,
         list(gap_ms) FILTER (is_long) AS lengths
     FROM gaps
-    GROUP BY series_id
+    GROUP BY run, series_id
     HAVING bool_or(is_long)
 ),
 stalled AS (
@@ -170,7 +175,7 @@ stalled AS (
         (span_ms - longest.ms) / (samples - 2) AS usual_ms,
         [each_ms FOR each_ms IN lengths IF each_ms >= 10 * usual_ms] AS stalls
     FROM paused
-    JOIN per_buffer USING (series_id)
+    JOIN per_buffer USING (run, series_id)
     -- A stream that often pauses is bursty by nature.
     WHERE len(stalls) BETWEEN 1 AND samples / 50 AND (len(stalls) <= 2 OR list_sum(stalls) < span_ms / 2)
     QUALIFY row_number() OVER (PARTITION BY run ORDER BY longest.ms DESC, name) = 1

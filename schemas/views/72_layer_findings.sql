@@ -1,31 +1,62 @@
 -- What takes most of a model's time. Shares are those of layer_time, got without ranking every row.
 
 CREATE OR REPLACE VIEW _logpipe.layer_findings AS
-WITH layers AS (
-    SELECT
-        run, kind, name,
-        min(op_type) AS op_type,
-        bool_and(phase = 'update') AS is_update,
-        max(mean) AS call_ms,
-        max(mean) FILTER (phase = 'forward') AS forward_ms,
-        sum(coalesce(per_pass, mean)) AS mean_ms,
-        sum(total) AS total_ms
+WITH timings AS NOT MATERIALIZED (
+    SELECT *, coalesce(per_pass, mean) AS mean_ms
     FROM _logpipe.judged
-    WHERE metric = 'time' AND kind IN ('layer', 'delegate', 'shared')
+    WHERE metric = 'time' AND kind IN ('layer', 'delegate', 'shared') AND mean_ms IS NOT NULL
+        -- A table that was cut lacks rows, so its shares are too high.
         AND status = 'ok' AND run_id NOT IN (FROM _logpipe.holed_runs)
-    GROUP BY run, position, name, kind
-    HAVING coalesce(mean_ms, total_ms) IS NOT NULL
 ),
-sums AS (
+layers AS (
+    -- Only rows with phases need adding up, which spares the memory to group all the others.
+    SELECT run, kind, name, op_type, mean_ms, total, NULL AS update_ms
+    FROM timings
+    WHERE phase IS NULL
+    UNION ALL
     SELECT
-        run,
-        count(total_ms) = count(*) AS by_total,
-        CASE WHEN by_total THEN sum(total_ms) ELSE sum(mean_ms) END AS all_weight,
-        CASE WHEN by_total THEN max(total_ms, 2) ELSE max(mean_ms, 2) END[2] AS second_weight,
-        sum(mean_ms) AS all_ms
+        run, kind, name, min(op_type), sum(mean_ms), sum(total),
+        max(coalesce(mean, mean_ms)) FILTER (phase = 'update')
+    FROM timings
+    WHERE phase IS NOT NULL
+    GROUP BY run, position, name, kind
+),
+types AS (
+    SELECT
+        run, kind, op_type,
+        count(*) AS layers,
+        count(total) AS totals,
+        sum(mean_ms) AS type_ms,
+        sum(total) AS type_total,
+        max(mean_ms, 2) AS top_two_ms,
+        arg_max(name, mean_ms) AS layer,
+        arg_max_null(total, mean_ms) AS layer_total,
+        arg_max_null(update_ms, mean_ms) AS update_ms
     FROM layers
-    GROUP BY run
-    HAVING count(*) >= 3
+    GROUP BY run, kind, op_type
+),
+leading_type AS (
+    -- A layer with over half the time is in the type with the most.
+    SELECT
+        *,
+        top_two_ms[1] AS layer_ms,
+        greatest(top_two_ms[2], list_sort(list(top_two_ms[1]) OVER whole, 'DESC')[2]) AS next_ms,
+        sum(layers) OVER whole AS all_layers,
+        sum(type_ms) OVER whole AS all_ms,
+        CASE WHEN sum(totals) OVER whole = all_layers THEN sum(type_total) OVER whole END AS all_total
+    FROM types
+    WINDOW whole AS (PARTITION BY run)
+    QUALIFY row_number() OVER (PARTITION BY run ORDER BY type_ms DESC, kind, op_type) = 1
+),
+leaders AS (
+    SELECT
+        *,
+        coalesce(layer_total / nullif(all_total, 0), layer_ms / all_ms) AS layer_share,
+        coalesce(type_total / nullif(all_total, 0), type_ms / all_ms) AS type_share,
+        -- A trace times an update together with a step of the next layer.
+        regexp_extract(layer, ' \+ (.*) (derivative|gradient|forward)$', 1) AS partner
+    FROM leading_type
+    WHERE all_layers >= 3 AND all_ms > 0
 ),
 context AS (
     SELECT
@@ -33,92 +64,72 @@ context AS (
         max(mean) FILTER (kind = 'overhead') AS tracing_ms,
         max(coalesce(p50, mean)) FILTER (kind = 'path') AS latency_ms
     FROM _logpipe.judged
-    WHERE kind = 'overhead' AND name = 'tracing' AND metric = 'time'
-        OR kind = 'path' AND name = 'inference' AND metric = 'latency'
+    WHERE name IN ('tracing', 'inference')
+        AND (kind = 'overhead' AND metric = 'time' OR kind = 'path' AND metric = 'latency')
     GROUP BY run
 ),
-trusted AS (
-    SELECT * FROM sums LEFT JOIN context USING (run)
-    -- Otherwise the time goes elsewhere, or a slow first pass has swamped the rows.
-    WHERE all_weight > 0 AND (latency_ms IS NULL OR all_ms BETWEEN latency_ms / 2 AND latency_ms * 2)
+forward_steps AS (
+    SELECT run, name AS partner, max(mean) AS partner_ms
+    FROM _logpipe.judged
+    WHERE phase = 'forward' AND kind = 'layer' AND metric = 'time'
+    GROUP BY run, name
 ),
-shares AS (
-    SELECT
-        layers.*, tracing_ms,
-        CASE WHEN by_total THEN total_ms ELSE mean_ms END / all_weight AS share,
-        second_weight / all_weight AS second_share
-    FROM layers
-    JOIN trusted USING (run)
-),
-leaders AS (
+diagnosed AS (
     SELECT
         *,
-        regexp_extract(name, '^(update of .*) \+ ', 1) AS the_update,
-        -- A trace times an update together with the next layer's step.
-        regexp_extract(name, ' \+ (.*) (derivative|gradient|forward)$', 1) AS partner
-    FROM shares
-    WHERE share >= 0.5 AND share >= 1.5 * second_share AND mean_ms >= 10 * coalesce(tracing_ms, 0)
-        AND (kind = 'layer' OR is_update)
-),
-single AS (
-    SELECT
-        leaders.*,
-        CASE WHEN kind = 'layer' THEN 'dominant_layer'
+        layer_share >= 0.5 AND layer_ms >= 1.5 * next_ms AND layer_ms >= 10 * coalesce(tracing_ms, 0)
+            AS stands_out,
+        CASE
+            WHEN stands_out AND kind = 'layer' THEN 'dominant_layer'
             -- A backward step costs a few forward ones at most, so the rest is the update's.
-            WHEN partner = '' OR call_ms >= 10 * partner_ms THEN 'dominant_update'
-            ELSE 'dominant_shared_step'
-        END AS code
+            WHEN stands_out AND update_ms IS NOT NULL THEN
+                CASE WHEN partner = '' OR update_ms >= 10 * partner_ms THEN 'dominant_update'
+                    ELSE 'dominant_shared_step'
+                END
+            WHEN kind = 'layer' AND op_type IS NOT NULL AND layers > 1 AND type_share > 0.5
+                THEN 'dominant_operator'
+        END AS code,
+        CASE code WHEN 'dominant_operator' THEN type_share ELSE layer_share END AS share,
+        CASE code WHEN 'dominant_operator' THEN type_ms ELSE layer_ms END AS pass_ms
     FROM leaders
-    LEFT JOIN (
-        SELECT run, name AS partner, max(forward_ms) AS partner_ms
-        FROM layers WHERE forward_ms IS NOT NULL GROUP BY run, name
-    ) USING (run, partner)
-),
-types AS (
-    SELECT run, op_type, count(*) AS layers, sum(share) AS share, sum(mean_ms) AS mean_ms
-    FROM shares
-    WHERE kind = 'layer' AND op_type IS NOT NULL
-    GROUP BY run, op_type
-    HAVING sum(share) > 0.5 AND count(*) > 1
+    LEFT JOIN context USING (run)
+    LEFT JOIN forward_steps USING (run, partner)
+    -- Otherwise the time goes elsewhere, or a slow first pass has swamped the rows.
+    WHERE latency_ms IS NULL OR all_ms BETWEEN latency_ms / 2 AND latency_ms * 2
 )
 SELECT
     run,
     CASE code WHEN 'dominant_update' THEN 'warning' ELSE 'info' END AS severity,
     code,
-    CASE code WHEN 'dominant_update' THEN coalesce(nullif(the_update, ''), name) ELSE name END
-        AS subject,
+    CASE code
+        WHEN 'dominant_operator' THEN op_type
+        WHEN 'dominant_update' THEN regexp_replace(layer, '^(.*) \+ .*', '\1')
+        ELSE layer
+    END AS subject,
     concat(
-        CASE code WHEN 'dominant_layer' THEN name ELSE 'The ' || subject END,
-        CASE code WHEN 'dominant_layer' THEN ' (' || op_type || ')' END,
-        ' takes ', _logpipe.percent(share), ' of all layer time',
-        ', ' || _logpipe.ms(mean_ms) || ' a pass',
+        CASE code
+            WHEN 'dominant_layer' THEN concat(layer, ' (' || op_type || ')', ' takes ')
+            WHEN 'dominant_operator' THEN concat('The ', layers, ' layers of type ', op_type, ' take ')
+            ELSE 'The ' || subject || ' takes '
+        END,
+        _logpipe.percent(share), ' of all layer time, ', _logpipe.ms(pass_ms), ' a pass',
         CASE code
             WHEN 'dominant_layer' THEN '. Start there: make it smaller, or find it a faster kernel.'
+            WHEN 'dominant_operator' THEN '. Try a faster kernel or delegate for that type.'
             WHEN 'dominant_update' THEN concat(
                 CASE partner WHEN '' THEN ', with any overhead that the profile leaves unnamed'
                     ELSE ', with a small step of ' || partner || ' that is timed together with it'
                 END,
                 '. Try a cheaper optimizer, a larger batch or fewer trainable weights.'
             )
-            ELSE ', and the trace cannot tell the two apart. A profile report of the same run can.'
+            ELSE ', and the trace cannot tell the two apart. Record a profile report, which can.'
         END
     ) AS message,
     'layers' AS topic,
-    'SELECT rank, layer, op_type, mean_ms, share FROM layer_time WHERE run = '
-        || _logpipe.literal(run) || ' ORDER BY rank LIMIT 10' AS query,
-    0.8 * share AS weight
-FROM single
-UNION ALL
-SELECT
-    run, 'info', 'dominant_operator', op_type,
-    concat(
-        'The ', layers, ' layers of type ', op_type, ' take ', _logpipe.percent(share),
-        ' of all layer time', ', ' || _logpipe.ms(mean_ms) || ' a pass',
-        '. Look for a faster kernel or delegate for that type, or use less of it.'
-    ),
-    'layers',
-    'SELECT op_type, mean_ms, share FROM op_time WHERE run = ' || _logpipe.literal(run)
-        || ' ORDER BY share DESC LIMIT 10',
-    0.6 * share
-FROM types
-ANTI JOIN leaders USING (run);
+    CASE code
+        WHEN 'dominant_operator' THEN 'SELECT op_type, mean_ms, share FROM op_time'
+        ELSE 'SELECT layer, op_type, mean_ms, share FROM layer_time'
+    END || ' WHERE run = ' || _logpipe.literal(run) || ' ORDER BY share DESC LIMIT 10' AS query,
+    share * CASE code WHEN 'dominant_operator' THEN 0.6 ELSE 0.8 END AS weight
+FROM diagnosed
+WHERE code IS NOT NULL;

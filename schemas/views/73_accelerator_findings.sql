@@ -4,8 +4,8 @@ CREATE OR REPLACE VIEW _logpipe.delegate_findings AS
 WITH counts AS (
     SELECT
         run_id,
-        max(mean) FILTER (metric = 'delegated_nodes')::BIGINT AS taken,
-        max(mean) FILTER (metric = 'nodes')::BIGINT AS nodes,
+        TRY_CAST(max(mean) FILTER (metric = 'delegated_nodes') AS BIGINT) AS taken,
+        TRY_CAST(max(mean) FILTER (metric = 'nodes') AS BIGINT) AS nodes,
         max(coalesce(p50, mean)) FILTER (metric = 'latency') AS latency_ms,
         bool_or(kind = 'gna') AS on_gna
     FROM _logpipe.series
@@ -72,8 +72,8 @@ counters AS (
     SELECT
         run, run_id,
         count(total) > 0 AS measured,
-        sum(calls)::BIGINT AS all_calls,
-        sum(frames) FILTER (calls IS NOT NULL)::BIGINT AS all_frames,
+        sum(calls) AS all_calls,
+        sum(frames) FILTER (calls IS NOT NULL) AS all_frames,
         sum(stall) / nullif(sum(total) FILTER (stall IS NOT NULL), 0) AS stalled
     FROM utterances
     GROUP BY run, run_id
@@ -113,8 +113,9 @@ SELECT
                 || 'If one should have, record again with -d GNA_HW -pc.'
         )
         WHEN measured THEN concat(
-            'Only ', all_calls, ' calls reached the GNA for ', all_frames, ' frames, and the rest ',
-            'ran in software. Look for another user of the device, or forbid fallback with -d GNA_HW.'
+            format('Only {:,.0f} calls reached the GNA for {:,.0f} frames', all_calls, all_frames),
+            ', and the rest ran in software. ',
+            'Look for another user of the device, or forbid fallback with -d GNA_HW.'
         )
         ELSE 'No frame ran on the GNA, so these are the times of its software emulation. '
             || 'Check the driver, and forbid fallback with -d GNA_HW.'

@@ -8,15 +8,15 @@ WITH paths AS (
         AND p90 >= greatest(1.2 * min, min + 2)
 ),
 spans AS (
-    SELECT series_id, min(time_ms) AS start_ms, (max(time_ms) - start_ms) / 5 AS fifth_ms
+    SELECT run, name, series_id, min(time_ms) AS start_ms, (max(time_ms) - start_ms) / 5 AS fifth_ms
     FROM _logpipe.samples
-    WHERE series_id IN (SELECT series_id FROM paths)
-    GROUP BY series_id
+    JOIN paths USING (series_id)
+    GROUP BY run, name, series_id
     HAVING fifth_ms > 0
 ),
 fifths AS (
     SELECT
-        series_id, start_ms, fifth_ms,
+        run, name, start_ms, fifth_ms,
         least(5, 1 + floor((time_ms - start_ms) / fifth_ms)) AS fifth,
         count(*) AS n,
         quantile_cont(value, [0.25, 0.5, 0.75]) AS quartiles
@@ -28,7 +28,7 @@ fifths AS (
 ),
 courses AS (
     SELECT
-        series_id, start_ms, fifth_ms,
+        run, name, start_ms, fifth_ms,
         list(quartiles[2] ORDER BY fifth) AS medians,
         arg_min(quartiles, fifth) AS early,
         arg_max(quartiles, fifth) AS late
@@ -42,7 +42,6 @@ drifting AS (
         late[2] > early[2] AS rises,
         CASE WHEN rises THEN medians ELSE list_reverse(medians) END AS up
     FROM courses
-    JOIN paths USING (series_id)
     WHERE up[4] >= greatest(1.2 * up[1], up[1] + 2)
         -- It goes one way, for more than one fifth, and further than its own scatter.
         AND up[2] >= 0.97 * up[1] AND up[3] >= 0.97 * up[2] AND up[4] >= 0.97 * up[3]
@@ -85,24 +84,38 @@ WITH processes AS (
     FROM _logpipe.judged
     WHERE kind = 'memory' AND name = 'rss' OR kind = 'layer' AND metric = 'memory'
     GROUP BY run
-    -- Within the first passes, memory grows as it is first touched.
+    -- In the first passes memory grows as it is first touched. Seven tenths of the run are judged.
     HAVING passes >= 20 AND spread - 0.7 * tracer >= 1048576
 ),
-numbered AS (
-    SELECT series_id, value, ntile(10) OVER (PARTITION BY series_id ORDER BY rowid) AS tenth
-    FROM _logpipe.samples
-    WHERE series_id IN (SELECT series_id FROM processes)
+spans AS (
+    -- These samples need not have a clock, but they are stored in order.
+    SELECT
+        run, series_id, tracer, passes,
+        min(sample.rowid) AS first_row,
+        max(sample.rowid) - first_row + 1 AS length
+    FROM _logpipe.samples AS sample
+    JOIN processes USING (series_id)
+    GROUP BY run, series_id, tracer, passes
+),
+tenths AS (
+    -- What is freed again does not raise the lowest value of a tenth.
+    SELECT
+        run, tracer, passes,
+        1 + 10 * (sample.rowid - first_row) // length AS tenth,
+        min(value) AS lowest
+    FROM _logpipe.samples AS sample
+    JOIN spans USING (series_id)
+    GROUP BY ALL
 ),
 floors AS (
-    -- What is freed again does not raise the lowest value of a tenth. Two count as warm-up.
-    SELECT series_id, list(lowest ORDER BY tenth) AS lowest
-    FROM (SELECT series_id, tenth, min(value) AS lowest FROM numbered WHERE tenth > 2 GROUP BY ALL)
-    GROUP BY series_id
+    SELECT run, tracer, passes, list(lowest ORDER BY tenth) AS lowest
+    FROM tenths
+    WHERE tenth > 2  -- two count as warm-up
+    GROUP BY ALL
 ),
 growing AS (
     SELECT *, lowest[8] - lowest[1] - 0.7 * tracer AS grown
     FROM floors
-    JOIN processes USING (series_id)
     WHERE grown >= 1048576
         AND len([i FOR i IN range(1, 8) IF lowest[i + 1] - lowest[i] >= tracer / 10 + grown / 30]) >= 6
 )
@@ -111,12 +124,15 @@ SELECT
     concat(
         'RSS keeps growing after warm-up, from ', _logpipe.bytes(lowest[1]), ' to ',
         _logpipe.bytes(lowest[8]), ' over about ', round(0.7 * passes)::BIGINT, ' passes',
-        CASE WHEN tracer > 0 THEN ', of which the tracer explains about ' || _logpipe.bytes(0.35 * tracer) END,
+        CASE WHEN tracer > 0 THEN
+            ', of which the tracer explains about ' || _logpipe.bytes(0.7 * tracer / 2)
+        END,
         '. Run for longer to see whether it levels off, and if not, use a heap profiler.'
     ) AS message,
     'memory' AS topic,
     'SELECT tenth, min(value) AS lowest_bytes, max(value) AS highest_bytes FROM (SELECT value,'
-        || ' ntile(10) OVER (ORDER BY sequence) AS tenth FROM samples WHERE run = '
+        || ' 1 + 10 * (row_number() OVER (ORDER BY sequence) - 1) // count(*) OVER () AS tenth'
+        || ' FROM samples WHERE run = '
         || _logpipe.literal(run) || ' AND kind = ''memory'' AND name = ''rss'' AND metric = ''size'')'
         || ' GROUP BY tenth ORDER BY tenth' AS query,
     0.5 + 0.5 * grown / lowest[8] AS weight
@@ -144,7 +160,8 @@ SELECT
         ),
         ', as long as ', format('{:,.0f}', cold_ms / steady_ms), ' inferences of ',
         _logpipe.ms(steady_ms), '. ',
-        CASE WHEN init_ms >= cold_ms / 2 THEN 'Load the model ahead of time, or cache its compiled form.'
+        CASE WHEN init_ms >= cold_ms / 2
+            THEN 'Load the model ahead of time, or cache its compiled form.'
             ELSE 'Run one inference ahead of time.'
         END
     ) AS message,

@@ -79,7 +79,7 @@ sweeps AS (
     -- that the other half beats.
     QUALIFY fastest_ms = min(fastest_ms) OVER (PARTITION BY setup) AND len(ranked) > 1
 ),
-judged AS (
+with_ties AS (
     SELECT
         *,
         ranked[1] AS best,
@@ -96,8 +96,9 @@ SELECT
     array_to_string(list_sort([c.name FOR c IN tied]), ', ') AS subject,
     CASE len(tied)
         WHEN 1 THEN concat(
-            best.name, ' is the fastest of ', len(ranked), ' configurations timed, at ', _logpipe.ms(best.ms),
-            ' against ', _logpipe.ms(ranked[2].ms), ' for the next, ', ranked[2].name,
+            best.name, ' is the fastest of ', len(ranked), ' configurations timed, at ',
+            _logpipe.ms(best.ms), ' against ', _logpipe.ms(ranked[2].ms), ' for the next, ',
+            ranked[2].name,
             '. Check its accuracy, start-up time and memory before choosing it.'
         )
         ELSE concat(
@@ -112,7 +113,7 @@ SELECT
         || _logpipe.literal(path) || ' AND run IN ('
         || array_to_string([_logpipe.literal(r) FOR r IN runs], ', ') || ') ORDER BY mean_ms' AS query,
     0.4 + 0.5 * (1 - best.ms / ranked[-1].ms) AS weight
-FROM judged;
+FROM with_ties;
 
 CREATE OR REPLACE VIEW _logpipe.fleet_findings AS
 WITH placed AS (
