@@ -3,6 +3,7 @@
 --
 -- Rules read the private schema only: once the file is attached under another name, a private view
 -- cannot find a public one. Scalar macros are safe there, and table macros are not.
+-- No lambdas or list comprehensions: old storage keeps them in a form that DuckDB is retiring.
 -- A CTE that is read twice is NOT MATERIALIZED, or a filter on `run` would not reach it.
 
 -- The times of a failed run are those of work that gave up.

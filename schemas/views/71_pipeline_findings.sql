@@ -169,15 +169,23 @@ paused AS (
     GROUP BY run, series_id
     HAVING bool_or(is_long)
 ),
-stalled AS (
+pauses AS (
     SELECT
-        *,
+        run, kind, name, metric, samples, longest, span_ms,
         (span_ms - longest.ms) / (samples - 2) AS usual_ms,
-        [each_ms FOR each_ms IN lengths IF each_ms >= 10 * usual_ms] AS stalls
+        unnest(lengths) AS pause_ms
     FROM paused
     JOIN per_buffer USING (run, series_id)
+),
+stalled AS (
+    SELECT
+        run, kind, name, metric, longest, span_ms, usual_ms,
+        count(*) AS stalls, sum(pause_ms) AS stalled_ms
+    FROM pauses
+    WHERE pause_ms >= 10 * usual_ms
+    GROUP BY run, kind, name, metric, longest, span_ms, usual_ms, samples
     -- A stream that often pauses is bursty by nature.
-    WHERE len(stalls) BETWEEN 1 AND samples / 50 AND (len(stalls) <= 2 OR list_sum(stalls) < span_ms / 2)
+    HAVING stalls <= samples / 50 AND (stalls <= 2 OR stalled_ms < span_ms / 2)
     QUALIFY row_number() OVER (PARTITION BY run ORDER BY longest.ms DESC, name) = 1
 )
 SELECT
@@ -186,7 +194,7 @@ SELECT
         'No buffer left ', name, ' for ', _logpipe.ms(longest.ms), ', from ',
         format('{:,.2f}', (longest.until - longest.ms) / 1000), ' s on the log''s clock, though one ',
         'comes every ', _logpipe.ms(usual_ms), ' on average',
-        CASE WHEN len(stalls) > 1 THEN '; it is the longest of ' || len(stalls) || ' such stalls' END,
+        CASE WHEN stalls > 1 THEN '; it is the longest of ' || stalls || ' such stalls' END,
         '. See on the timeline which element stopped first.'
     ) AS message,
     'timeline' AS topic,
@@ -194,7 +202,7 @@ SELECT
         || ' FROM samples WHERE run = ' || _logpipe.literal(run)
         || ' AND kind = ''' || kind || ''' AND name = ' || _logpipe.literal(name)
         || ' AND metric = ''' || metric || ''' ORDER BY gap_ms DESC NULLS LAST LIMIT 10' AS query,
-    0.4 + 0.6 * list_sum(stalls) / span_ms AS weight
+    0.4 + 0.6 * stalled_ms / span_ms AS weight
 FROM stalled;
 
 CREATE OR REPLACE VIEW _logpipe.cpu_findings AS

@@ -17,6 +17,9 @@ FROM _logpipe.judged
 LEFT JOIN peaks USING (run, instance)
 WHERE kind = 'arena' AND metric = 'size' AND name = 'normal' AND max > 0;
 
+CREATE OR REPLACE MACRO _logpipe.tensor(t) AS
+coalesce(t['name'], 'tensor ' || t['tensor']) || ' (' || _logpipe.bytes(-t['less']) || ')';
+
 CREATE OR REPLACE VIEW _logpipe.arena_peak_findings AS
 WITH highest AS (
     SELECT * FROM _logpipe.arena_dumps
@@ -38,10 +41,9 @@ SELECT
         'The arena peaks at ', _logpipe.bytes(peak), ' in step ', step,
         CASE WHEN subgraph > 0 THEN ' of subgraph ' || subgraph END,
         ' (', concat_ws(', ', layer, op_type), '), which holds ',
-        array_to_string([
-            coalesce(t.name, 'tensor ' || t.tensor) || ' (' || _logpipe.bytes(-t.less) || ')'
-            FOR t IN largest
-        ], ', '),
+        concat_ws(
+            ', ', _logpipe.tensor(largest[1]), _logpipe.tensor(largest[2]), _logpipe.tensor(largest[3])
+        ),
         CASE WHEN tensors > 3 THEN ' and ' || tensors - 3 || ' more' END,
         '. To lower the peak, shrink or quantize what is live there.'
     ) AS message,

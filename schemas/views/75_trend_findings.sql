@@ -107,17 +107,24 @@ tenths AS (
     JOIN spans USING (series_id)
     GROUP BY ALL
 ),
-floors AS (
-    SELECT run, tracer, passes, list(lowest ORDER BY tenth) AS lowest
+steps AS (
+    SELECT *, lowest - lag(lowest) OVER (PARTITION BY run ORDER BY tenth) AS rise
     FROM tenths
     WHERE tenth > 2  -- two count as warm-up
+),
+floors AS (
+    SELECT
+        run, tracer, passes,
+        list(lowest ORDER BY tenth) AS lowest,
+        list(rise ORDER BY rise NULLS LAST) AS rises
+    FROM steps
     GROUP BY ALL
 ),
 growing AS (
     SELECT *, lowest[8] - lowest[1] - 0.7 * tracer AS grown
     FROM floors
-    WHERE grown >= 1048576
-        AND len([i FOR i IN range(1, 8) IF lowest[i + 1] - lowest[i] >= tracer / 10 + grown / 30]) >= 6
+    -- Every step but the smallest has its part in the growth.
+    WHERE grown >= 1048576 AND rises[2] >= tracer / 10 + grown / 30
 )
 SELECT
     run, 'warning' AS severity, 'memory_growth' AS code, 'rss' AS subject,

@@ -1,8 +1,8 @@
 -- Runs set against each other. Only whole runs count, and only with the same source and path.
 
--- The labels but those with these keys, in an order that makes equal sets equal.
-CREATE OR REPLACE MACRO _logpipe.labels_without(all_labels, left_out) AS
-list_sort([e FOR e IN map_entries(all_labels) IF NOT list_contains(left_out, e.key)]);
+-- The labels with some made blank, in an order that makes equal sets equal.
+CREATE OR REPLACE MACRO _logpipe.labels_without(all_labels, blanks) AS
+list_sort(map_entries(map_concat(all_labels, blanks)));
 
 CREATE OR REPLACE VIEW _logpipe.timed_runs AS
 WITH paths AS (
@@ -29,7 +29,8 @@ WITH placed AS (
             'source': source,
             'path': name,
             'labels': _logpipe.labels_without(
-                labels, ['delegate', 'threads', 'xnnpack', 'repeat', 'profiled']
+                labels,
+                MAP {'delegate': '', 'threads': '', 'xnnpack': '', 'repeat': '', 'profiled': ''}
             ),
             -- With no label to say so, only one file is surely one model, and one folder one device.
             'place': CASE WHEN labels['model'] IS NULL THEN path
@@ -56,71 +57,68 @@ configurations AS (
     SELECT
         setup, profiled, configuration,
         median(ms) AS usual_ms, min(ms) AS best_ms, max(ms) AS worst_ms, median(std_ms) AS scatter_ms,
-        list(run ORDER BY ms, run) AS runs
+        first(run ORDER BY ms, run) AS fastest_run,
+        string_agg(_logpipe.literal(run), ', ' ORDER BY ms, run) AS runs
     FROM timed
     WHERE ms > 0
     GROUP BY setup, profiled, configuration
 ),
+with_ties AS (
+    SELECT
+        *,
+        row_number() OVER fastest_first AS place,
+        usual_ms - first(usual_ms) OVER fastest_first <= greatest(
+            0.05 * first(usual_ms) OVER fastest_first, first(scatter_ms) OVER fastest_first, scatter_ms
+        ) OR best_ms <= first(worst_ms) OVER fastest_first AS ties
+    FROM configurations
+    WINDOW fastest_first AS (PARTITION BY setup, profiled ORDER BY usual_ms, configuration)
+),
 sweeps AS (
     SELECT
-        list(
-            {
-                'name': configuration, 'ms': usual_ms, 'best_ms': best_ms, 'worst_ms': worst_ms,
-                'scatter_ms': scatter_ms
-            }
-            ORDER BY usual_ms, configuration
-        ) AS ranked,
-        flatten(list(runs ORDER BY usual_ms, configuration)) AS runs,
-        min(usual_ms) AS fastest_ms,
-        setup.path AS path
-    FROM configurations
+        setup.path AS path,
+        arg_min(fastest_run, place) AS run,
+        string_agg(runs, ', ' ORDER BY place) AS runs,
+        list({'name': configuration, 'ms': usual_ms} ORDER BY place) AS ranked,
+        list(configuration || ' (' || _logpipe.ms(usual_ms) || ')' ORDER BY place)
+            FILTER (ties) AS tied,
+        string_agg(configuration, ', ' ORDER BY configuration) FILTER (ties) AS subject,
+        min(usual_ms) AS fastest_ms
+    FROM with_ties
     GROUP BY setup, profiled
     -- Profiling slows a run, so the two are not ranked together. Yet neither half may claim a best
     -- that the other half beats.
     QUALIFY fastest_ms = min(fastest_ms) OVER (PARTITION BY setup) AND len(ranked) > 1
-),
-with_ties AS (
-    SELECT
-        *,
-        ranked[1] AS best,
-        [
-            c FOR c IN ranked
-            IF c.ms - ranked[1].ms <= greatest(0.05 * ranked[1].ms, ranked[1].scatter_ms, c.scatter_ms)
-                OR c.best_ms <= ranked[1].worst_ms
-        ] AS tied
-    FROM sweeps
 )
 SELECT
-    runs[1] AS run, 'info' AS severity,
+    run, 'info' AS severity,
     CASE len(tied) WHEN 1 THEN 'best_configuration' ELSE 'tied_configurations' END AS code,
-    array_to_string(list_sort([c.name FOR c IN tied]), ', ') AS subject,
+    subject,
     CASE len(tied)
         WHEN 1 THEN concat(
-            best.name, ' is the fastest of ', len(ranked), ' configurations timed, at ',
-            _logpipe.ms(best.ms), ' against ', _logpipe.ms(ranked[2].ms), ' for the next, ',
+            subject, ' is the fastest of ', len(ranked), ' configurations timed, at ',
+            _logpipe.ms(fastest_ms), ' against ', _logpipe.ms(ranked[2].ms), ' for the next, ',
             ranked[2].name,
             '. Check its accuracy, start-up time and memory before choosing it.'
         )
         ELSE concat(
             len(tied), ' of ', len(ranked), ' configurations tie for fastest, too close to rank: ',
-            array_to_string([c.name || ' (' || _logpipe.ms(c.ms) || ')' FOR c IN tied[:4]], ', '),
+            array_to_string(tied[:4], ', '),
             CASE WHEN len(tied) > 4 THEN ' and ' || len(tied) - 4 || ' more' END,
             '. Choose among them by start-up time, memory or power.'
         )
     END AS message,
     'sweep' AS topic,
     'SELECT run, labels, p50_ms, mean_ms, init_ms FROM runs JOIN latency USING (run) WHERE name = '
-        || _logpipe.literal(path) || ' AND run IN ('
-        || array_to_string([_logpipe.literal(r) FOR r IN runs], ', ') || ') ORDER BY mean_ms' AS query,
-    0.4 + 0.5 * (1 - best.ms / ranked[-1].ms) AS weight
-FROM with_ties;
+        || _logpipe.literal(path) || ' AND run IN (' || runs || ') ORDER BY mean_ms' AS query,
+    0.4 + 0.5 * (1 - fastest_ms / ranked[-1].ms) AS weight
+FROM sweeps;
 
 CREATE OR REPLACE VIEW _logpipe.fleet_findings AS
 WITH placed AS (
     SELECT
         *,
         labels['device'] AS device,
-        _logpipe.labels_without(labels, ['device', 'repeat']) AS setup,
+        _logpipe.labels_without(labels, MAP {'device': '', 'repeat': ''}) AS setup,
         bool_and(p50_ms IS NOT NULL) OVER (PARTITION BY source, name, setup) AS by_median,
         CASE WHEN by_median THEN p50_ms ELSE mean_ms END AS ms
     FROM _logpipe.timed_runs
@@ -168,15 +166,13 @@ SELECT
     ) AS message,
     'fleet' AS topic,
     concat(
+        'WITH setups AS (SELECT *, list_sort(map_entries(map_concat(labels, ',
+        'MAP {''device'': '''', ''repeat'': ''''}))) AS setup FROM runs) ',
         'SELECT device, count(*) AS runs, median(', CASE WHEN by_median THEN 'p50' ELSE 'mean' END,
-        '_ms) AS latency_ms FROM runs JOIN latency USING (run) WHERE status = ''ok'' AND source = ',
+        '_ms) AS latency_ms FROM setups JOIN latency USING (run) WHERE status = ''ok'' AND source = ',
         _logpipe.literal(source), ' AND name = ', _logpipe.literal(name),
-        array_to_string([
-            ' AND labels[' || _logpipe.literal(e.key) || '] = ' || _logpipe.literal(e.value)
-            FOR e IN setup
-        ], ''),
-        ' AND device IS NOT NULL AND cardinality(labels) - (labels[''repeat''] IS NOT NULL)::INTEGER = ',
-        len(setup) + 1, ' GROUP BY device ORDER BY latency_ms DESC'
+        ' AND device IS NOT NULL AND setup = (SELECT setup FROM setups WHERE run = ',
+        _logpipe.literal(slowest.run), ') GROUP BY device ORDER BY latency_ms DESC'
     ) AS query,
     0.5 + 0.5 * (1 - fleet_ms / usual_ms) AS weight
 FROM far;

@@ -1,7 +1,7 @@
 -- Diagnoses: the rows of every rule in the files before this one.
 
 CREATE OR REPLACE VIEW findings AS
-SELECT run, severity, code, subject, message, topic, query, weight::DOUBLE AS weight
+SELECT run, severity, code, subject, message, topic, query, round(weight::DOUBLE, 6) AS weight
 FROM (
     FROM _logpipe.pipeline_findings
     UNION ALL FROM _logpipe.stall_findings

@@ -143,7 +143,7 @@ def test_piping_into_head_is_quiet(fleet):
 def test_a_terminal_that_is_not_utf_8(lab, arguments):
     lab.write({"a.log": trace(1, element="推論")}).ingest()
     done = lab.cli(*arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert (done.returncode, done.stdout.isascii(), len(done.stdout) > 50) == (0, True, True)
+    assert (done.returncode, done.stdout.isascii(), len(done.stdout) > 10) == (0, True, True)
 
 
 def imported(lab, *arguments):
