@@ -18,8 +18,6 @@ DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 
 class Farm:
     def __init__(self, home):
