@@ -25,10 +25,6 @@ class Chunk(NamedTuple):
             data = data.decode("utf-8", "replace").encode()
         return pl.read_lines(data, name="text", row_index_name="line").slice(1)
 
-    def ends_whole(self) -> bool:
-        """False if its last line has no line end, and so may be cut anywhere."""
-        return self.file.read(self.stop - 1, self.stop) == b"\n"
-
 
 def line_chunks(file: File, size: int) -> Iterator[Chunk]:
     """The file in chunks of about `size` bytes."""

@@ -99,7 +99,7 @@ class Decoder:
         decoded.leaps = int((frame["micros"].diff() > LEAP_US).sum())
         layouts = {layout.id: layout for layout in self.layouts}
         subjects: list[Subject] = []
-        frames = {}
+        frames = []
         for (event_id,), rows in frame.partition_by("id", as_dict=True).items():
             layout = layouts[event_id]
             if layout.record in PERIODIC or not layout.stored:
@@ -111,11 +111,12 @@ class Decoder:
             distinct = names.unique()
             indexes = range(len(subjects), len(subjects) + len(distinct))
             subjects += [_subject(layout, each) for each in distinct]
-            frames[layout.record] = rows.select(
+            frame = rows.select(
                 subject=names.replace_strict(distinct, indexes, return_dtype=pl.UInt32),
                 clock=micros * 1000,
                 **{name: _field(layout, name) for name in NUMBERS[layout.record]},
             )
+            frames.append(frame)
         decoded.events.add_frames(frames, subjects, shelf)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from logpipe.formats.gstreamer import tracks
 from logpipe.formats.gstreamer.tracks import Track
 
 UNSET = 2**64 - 1
+LONGEST_NS = 2.0**53  # over a hundred days, and as far as a double counts exactly
 _LEVELS = ("size_buffers", "size_bytes", "size_time")
 
 # The numbers that are read from each record. All times are nanoseconds.
@@ -35,6 +36,7 @@ NUMBERS: dict[str, tuple[str, ...]] = {
     "new-element": (),
     "new-pad": (),
 }
+_ALL_NUMBERS = sorted({"fill"}.union(*NUMBERS.values()))
 # These come about once a second, and each is weighed against the last, so they stay in lists.
 PERIODIC = ("framerate", "bitrate", "cpuusage")
 _STREAM_TIMES = ("pts", "buffer-pts")  # often unset, and may count from 1970
@@ -59,7 +61,8 @@ class Events:
         self, subject: Subject, times: Sequence[float], numbers: Mapping[str, Sequence[float]]
     ) -> None:
         """Take all the events about one subject, as columns."""
-        self._count(subject, len(times), min(times), max(times))
+        self.counts[subject] += len(times)
+        self._span(min(times), max(times))
         if subject.record == "queuelevel":
             numbers = {**numbers, "fill": _fills(numbers)}
             del numbers["max_size_bytes"], numbers["max_size_time"]
@@ -73,33 +76,33 @@ class Events:
                 self.tracks[subject, name] = tracks.from_lists(kept_times, values)
 
     def add_frames(
-        self, frames: Mapping[str, pl.DataFrame], subjects: Sequence[Subject], shelf: Shelf
+        self, frames: Iterable[pl.DataFrame], subjects: Sequence[Subject], shelf: Shelf
     ) -> None:
-        """As `add`, from a frame per record: `subject` (an index), `clock` and its numbers."""
-        width = len(NUMBERS["queuelevel"])
+        """As `add`, for many subjects. A frame has `subject` (an index), `clock`, and numbers."""
         parts = []
-        names: dict[str, list[str]] = {}
-        for record, frame in frames.items():
-            names[record] = list(NUMBERS[record])
-            if record == "queuelevel":
-                frame = frame.with_columns(fill=_FILL)
-                names[record][-2:] = ["fill"]
-            clock = pl.col("clock")
-            spans = frame.group_by("subject").agg(pl.len(), start=clock.min(), end=clock.max())
-            for index, *span in spans.iter_rows():
-                self._count(subjects[index], *span)
-            for number, name in enumerate(names[record]):
+        for frame in frames:
+            if frame.is_empty():
+                continue
+            if subjects[frame["subject"][0]].record in PERIODIC:
+                for index, times, values in frame.group_by("subject").all().iter_rows():
+                    self.add(subjects[index], times, {frame.columns[-1]: values})
+                continue
+            for index, rows in frame["subject"].value_counts().iter_rows():
+                self.counts[subjects[index]] += rows
+            self._span(*frame.select(pl.min("clock"), end=pl.max("clock")).row(0))
+            if "max_size_time" in frame:
+                frame = frame.with_columns(fill=_FILL).drop("max_size_bytes", "max_size_time")
+            for name in frame.columns[2:]:
                 part = frame.select(
-                    key=pl.col("subject") * width + number,
-                    time=clock.cast(pl.Float64),
+                    key=pl.col("subject") * len(_ALL_NUMBERS) + _ALL_NUMBERS.index(name),
+                    time=pl.col("clock").cast(pl.Float64),
                     value=pl.col(name).cast(pl.Float64),
-                ).filter(pl.col("value") < _bound(name))
-                self.impossible += (len(frame) - len(part)) * _must_be_set(name)
-                parts.append(part)
-        if parts:
-            for key, track in tracks.from_frame(pl.concat(parts), shelf).items():
-                subject = subjects[key // width]
-                self.tracks[subject, names[subject.record][key % width]] = track
+                )
+                parts.append(part.filter(part["value"] < _bound(name)))
+                self.impossible += (len(part) - len(parts[-1])) * _must_be_set(name)
+        for key, track in tracks.from_frames(parts, shelf).items():
+            index, number = divmod(key, len(_ALL_NUMBERS))
+            self.tracks[subjects[index], _ALL_NUMBERS[number]] = track
 
     def shift(self, time: float) -> None:
         self.start += time
@@ -111,7 +114,7 @@ class Events:
         self.counts.update(later.counts)
         tracks.join(self.tracks, later.tracks)
         self.impossible += later.impossible
-        self.start, self.end = min(self.start, later.start), max(self.end, later.end)
+        self._span(later.start, later.end)
         limits.NAMES.check(len(self.counts))
 
     def of(self, record: str, number: str) -> dict[tuple[str, ...], Track]:
@@ -126,14 +129,13 @@ class Events:
     def names(self, record: str) -> list[tuple[str, ...]]:
         return sorted(subject.names for subject in self.counts if subject.record == record)
 
-    def _count(self, subject: Subject, rows: int, start: float, end: float) -> None:
-        self.counts[subject] += rows
+    def _span(self, start: float, end: float) -> None:
         self.start, self.end = min(self.start, start), max(self.end, end)
 
 
 def _bound(number: str) -> float:
-    """Values from here up are unset or impossible: 2**53 ns is over a hundred days."""
-    return 2.0**63 if number in _STREAM_TIMES else 2.0**53
+    """Values from here up are unset or impossible."""
+    return 2.0**63 if number in _STREAM_TIMES else LONGEST_NS
 
 
 def _must_be_set(number: str) -> bool:

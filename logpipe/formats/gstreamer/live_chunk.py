@@ -1,11 +1,14 @@
-"""Parses one chunk of NNShark's `log`, or of a `buffer-*` file."""
+"""Parses one chunk of NNShark's `log`, or of a `buffer-*` file.
+
+polars takes a chunk whose every line is as NNShark writes it. Any other goes line by line.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -20,18 +23,21 @@ RATE, TIME, LEVEL, LIMIT = range(4)
 _UNIX_TIME_US = 1e15  # rows from before the start line hold the date; later ones count from it
 
 _INDEX, _DELTA, _COUNT = "[0-9]{1,9}", "-?[0-9]{1,19}", "[0-9]{1,10}"
-_CHANGE = rf"p {_INDEX} {_DELTA}|{_INDEX} (?:{_DELTA}|\.) (?:{_COUNT}|\.) (?:{_COUNT}|\.)"
-_IS_CHANGE = re.compile(_CHANGE).fullmatch
-_IS_CPU = re.compile(r"c(?: -?[0-9]{1,10})+").fullmatch
-_BUFFER = r"-?[0-9]{1,10}\.[0-9]{6} -?[0-9]{1,19}"
-_IS_BUFFER = re.compile(_BUFFER).fullmatch
-_IS_PROSE = re.compile(r"\D{5,}").fullmatch
-_TEXT = pl.col("text")
+_CHANGE = re.compile(rf"p {_INDEX} {_DELTA}|{_INDEX} (?:{_DELTA}|\.)(?: (?:{_COUNT}|\.)){{2}}")
+_CPU = re.compile(f"c(?: -?{_COUNT})+")
+_BUFFER = re.compile(rf"-?{_COUNT}\.[0-9]{{6}} {_DELTA}")
+_PROSE = re.compile(r"\D{5,}")
+
+_Columns = tuple[list[float], list[float]]  # times and values
 
 
 class Key(NamedTuple):
     entry: int  # the index in `log_metadata`
     what: int
+
+    @property
+    def number(self) -> int:
+        return self.entry * 4 + self.what
 
 
 @dataclass
@@ -46,8 +52,24 @@ class Parsed:
     cut: bool = False  # its last line has no end, and was left out
 
     def leave_out(self, line: int, text: str) -> None:
-        if not _IS_PROSE(text):  # a title or a prompt cannot have held a value
+        if not _PROSE.fullmatch(text):  # a title or a prompt cannot have held a value
             self.bad_lines.append(line)
+
+    def keep_lists(self, columns: Mapping[Key, _Columns], shelf: Shelf | None) -> None:
+        filled = {key: pair for key, pair in columns.items() if pair[0]}
+        if shelf is None:
+            self.tracks = {key: tracks.from_lists(*pair) for key, pair in filled.items()}
+            return
+        schema = {"time": pl.Float64, "value": pl.Float64}
+        frames = [
+            pl.DataFrame(pair, schema, orient="col").select(_key(key.number), "time", "value")
+            for key, pair in filled.items()
+        ]
+        self.keep_frames(frames, shelf)
+
+    def keep_frames(self, frames: list[pl.DataFrame], shelf: Shelf) -> None:
+        found = tracks.from_frames(frames, shelf)
+        self.tracks = {Key(*divmod(number, 4)): track for number, track in found.items()}
 
 
 @dataclass(frozen=True)
@@ -56,52 +78,55 @@ class LogParser:
     dirty: frozenset[Key] = frozenset()  # their first change in the chunk is left out
 
     def __call__(self, chunk: Chunk) -> Parsed:
-        if self.shelf:
-            return self._with_polars(chunk, self.shelf)
-        parsed, lines = _plain_lines(chunk)
-        changes: dict[tuple[int, int], tuple[list[float], list[float]]]
-        changes = defaultdict(lambda: ([], []))
+        data = chunk.read()
+        if self.shelf and _regular(data, f"t|{_CHANGE.pattern}|{_CPU.pattern} ?"):
+            return self._with_polars(data, self.shelf)
+        parsed, lines = _tidy_lines(data)
+        changes: dict[Key, _Columns] = defaultdict(lambda: ([], []))
         for line, text in lines:
             if text == "t":
                 parsed.ticks += 1
-            elif _IS_CHANGE(text):
+            elif _CHANGE.fullmatch(text):
                 first, *cells = text.split()
                 entry, start = (cells.pop(0), RATE) if first == "p" else (first, TIME)
                 for what, cell in enumerate(cells, start):
                     if cell != ".":
-                        ticks, values = changes[int(entry), what]
+                        ticks, values = changes[Key(int(entry), what)]
                         ticks.append(parsed.ticks - 1)
                         values.append(float(cell))
+            elif _CPU.fullmatch(text):
+                parsed.cpu.append((parsed.ticks - 1, _loads(text)))
             else:
-                _other_line(parsed, line, parsed.ticks - 1, text)
+                parsed.leave_out(line, text)
         for key, (ticks, values) in changes.items():
             if key in self.dirty:
                 del ticks[0], values[0]
-            if values:
-                values = list(accumulate(values)) if key[1] < LEVEL else values
-                parsed.tracks[Key(*key)] = tracks.from_lists(ticks, values)
+            if key.what < LEVEL:
+                values[:] = accumulate(values)
+        parsed.keep_lists(changes, self.shelf)
         return parsed
 
-    def _with_polars(self, chunk: Chunk, shelf: Shelf) -> Parsed:
-        parsed, lines = _regular_lines(chunk, f"t|{_CHANGE}")
-        is_tick = pl.col("regular") & (_TEXT == "t")
-        lines = lines.with_columns(time=is_tick.cum_sum().cast(pl.Float64) - 1, tick=is_tick)
-        parsed.ticks = int(lines["tick"].sum())
-        for line, text, tick in lines.filter(~pl.col("regular"))["line", "text", "time"].rows():
-            _other_line(parsed, line, int(tick), text)
-        cells = _TEXT.str.split_exact(" ", 3).struct.rename_fields(["a", "b", "c", "d"])
-        changes = lines.filter("regular", ~pl.col("tick")).select("time", cells.struct.unnest())
-        pads, elements = changes.filter(a="p"), changes.filter(pl.col("a") != "p")
-        parts = [_changes(pads, "b", "c", RATE)]
-        parts += [_changes(elements, "a", cell, what) for what, cell in enumerate("bcd", TIME)]
-        key, value = pl.col("key"), pl.col("value")
-        samples = pl.concat(parts)
+    def _with_polars(self, data: bytes, shelf: Shelf) -> Parsed:
+        first, key, value = pl.col("a"), pl.col("key"), pl.col("value")
+        lines = _cells(data, {"a": pl.String, **dict.fromkeys("bcd", pl.Float64)}).with_columns(
+            time=(first == "t").cum_sum().cast(pl.Float64) - 1,
+            entry=first.cast(pl.UInt32, strict=False),
+        )
+        parsed = Parsed(len(lines), ticks=int(lines["time"][-1]) + 1)
+        cpu_lines = re.findall(b"\nc [^\r\n]*", b"\n" + data)
+        ticks = lines.filter(a="c")["time"].cast(int)
+        parsed.cpu = list(zip(ticks, map(_loads, cpu_lines), strict=True))
+
+        pads, elements = lines.filter(a="p"), lines.drop_nulls("entry")
+        frames = [pads.select(_key(pl.col("b") * 4 + RATE), "time", value="c")]
+        for what, cell in enumerate("bcd", TIME):
+            changes = elements.select(_key(pl.col("entry") * 4 + what), "time", value=cell)
+            frames.append(changes.drop_nulls())
         if self.dirty:
-            dirty = [each.entry * 4 + each.what for each in self.dirty]
-            samples = samples.filter(~(key.is_in(dirty) & key.is_first_distinct()))
-        summed = pl.when(key % 4 < LEVEL).then(value.cum_sum().over("key")).otherwise(value)
-        found = tracks.from_frame(samples.with_columns(value=summed), shelf)
-        parsed.tracks = {Key(*divmod(key, 4)): track for key, track in found.items()}
+            dirty = key.is_in([each.number for each in self.dirty]) & key.is_first_distinct()
+            frames = [frame.filter(~dirty) for frame in frames]
+        frames[:LEVEL] = (f.with_columns(value.cum_sum().over("key")) for f in frames[:LEVEL])
+        parsed.keep_frames(frames, shelf)
         return parsed
 
 
@@ -110,16 +135,18 @@ class BufferParser:
     """Gives one track, of each buffer's offset."""
 
     start_ms: int | None
-    shelf: Shelf | None = None  # for the files that are larger than `small_bytes`
-    small_bytes: int = 0
+    shelf: Shelf  # for the files that are larger than `small_bytes`
+    small_bytes: int
 
     def __call__(self, chunk: Chunk) -> Parsed:
-        if self.shelf and chunk.file.size > self.small_bytes:
-            return self._with_polars(chunk, self.shelf)
-        parsed, lines = _plain_lines(chunk)
+        data = chunk.read()
+        shelf = self.shelf if chunk.file.size > self.small_bytes else None
+        if shelf and _regular(data, _BUFFER.pattern):
+            return self._with_polars(data)
+        parsed, lines = _tidy_lines(data)
         times, offsets = [], []
         for line, text in lines:
-            if not _IS_BUFFER(text):
+            if not _BUFFER.fullmatch(text):
                 parsed.leave_out(line, text)
                 continue
             seconds, offset = text.split()
@@ -130,75 +157,47 @@ class BufferParser:
                 time -= self.start_ms * 1000
             times.append(time)
             offsets.append(float(offset))
-        if times:
-            parsed.tracks[Key(0, 0)] = tracks.from_lists(times, offsets)
+        parsed.keep_lists({Key(0, 0): (times, offsets)}, shelf)
         return parsed
 
-    def _with_polars(self, chunk: Chunk, shelf: Shelf) -> Parsed:
-        parsed, lines = _regular_lines(chunk, _BUFFER)
-        for line, text, _ in lines.filter(~pl.col("regular")).iter_rows():
-            parsed.leave_out(line, text)
-        cells = _TEXT.str.split_exact(" ", 1).struct.rename_fields(["time", "value"])
-        time = pl.col("time")
-        start_us = pl.lit(self.start_ms, pl.Float64) * 1000
-        samples = (
-            lines.filter("regular")
-            .select(cells.struct.unnest())
-            .cast(pl.Float64)
-            .with_columns((time * 1e6).round())
-            .select(
-                key=pl.lit(0, pl.UInt32),
-                time=pl.when(time > _UNIX_TIME_US).then(time - start_us).otherwise(time),
-                value="value",
-            )
-            .drop_nulls()
-        )
-        parsed.tracks = {Key(0, 0): track for track in tracks.from_frame(samples, shelf).values()}
+    def _with_polars(self, data: bytes) -> Parsed:
+        rows = _cells(data, {"time": pl.Float64, "value": pl.Float64})
+        parsed = Parsed(len(rows))
+        time = (pl.col("time") * 1e6).round()
+        start = pl.lit(self.start_ms, pl.Float64) * 1000
+        since_start = pl.when(time > _UNIX_TIME_US).then(time - start).otherwise(time)
+        parsed.keep_frames([rows.select(_key(0), since_start, "value").drop_nulls()], self.shelf)
         return parsed
 
 
-def _plain_lines(chunk: Chunk) -> tuple[Parsed, list[tuple[int, str]]]:
-    data = chunk.read()
+def _regular(data: bytes, line: str) -> bool:
+    """One match over the whole chunk costs a third of one for each line."""
+    whole = rf"\A(?:(?:{line})\r?\n)+\z"
+    return data.isascii() and bool(pl.Series([data]).cast(pl.String).str.contains(whole).item())
+
+
+def _cells(data: bytes, schema: dict[str, Any]) -> pl.DataFrame:
+    header = " ".join(schema).encode() + b"\n"  # the first line sets the number of columns
+    return pl.read_csv(
+        header + data,
+        separator=" ",
+        quote_char=None,
+        null_values=".",
+        schema=schema,
+        truncate_ragged_lines=True,
+    )
+
+
+def _tidy_lines(data: bytes) -> tuple[Parsed, list[tuple[int, str]]]:
     parsed = Parsed(data.count(b"\n") + (not data.endswith(b"\n")))
     lines = list(split_lines(data))
     parsed.cut = bool(lines) and not lines[-1].whole
     return parsed, [(line.number, " ".join(line.text.split())) for line in lines if line.whole]
 
 
-def _regular_lines(chunk: Chunk, pattern: str) -> tuple[Parsed, pl.DataFrame]:
-    """The chunk's lines, and whether each is `regular`. Those that are not are tidied first."""
-    lines = chunk.lines()
-    parsed = Parsed(len(lines))
-    regular = _TEXT.str.contains(f"^(?:{pattern})$").alias("regular")
-    if not chunk.ends_whole():
-        parsed.cut = any(_tidy([lines.row(-1)]))
-        lines = lines.head(-1)
-    lines = lines.with_columns(regular)
-    if not lines["regular"].all():
-        odd = _tidy(lines.filter(~pl.col("regular")).drop("regular").iter_rows())
-        tidied = pl.DataFrame(odd, lines.drop("regular").schema, orient="row").with_columns(regular)
-        lines = lines.filter("regular").merge_sorted(tidied, "line")
-    return parsed, lines
+def _loads(line: str | bytes) -> list[int]:
+    return [int(load) for load in line.split()[1:]]
 
 
-def _tidy(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
-    return [
-        (number, " ".join(line.text.split()))
-        for number, text in lines
-        for line in split_lines(text.encode())
-    ]
-
-
-def _other_line(parsed: Parsed, line: int, tick: int, text: str) -> None:
-    if _IS_CPU(text):
-        parsed.cpu.append((tick, [int(load) for load in text.split()[1:]]))
-    else:
-        parsed.leave_out(line, text)
-
-
-def _changes(rows: pl.DataFrame, entry: str, cell: str, what: int) -> pl.DataFrame:
-    return rows.filter(pl.col(cell) != ".").select(
-        key=pl.col(entry).cast(pl.UInt32) * 4 + what,
-        time="time",
-        value=pl.col(cell).cast(pl.Float64),
-    )
+def _key(number: int | pl.Expr) -> pl.Expr:
+    return (pl.lit(0, pl.UInt32) + number).cast(pl.UInt32).alias("key")

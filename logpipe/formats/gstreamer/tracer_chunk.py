@@ -1,7 +1,7 @@
 """Parses one chunk of a text log into stretches: the events of one process on one clock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -11,16 +11,16 @@ import polars as pl
 from logpipe.formats.base import Shelf
 from logpipe.formats.chunks import Chunk
 from logpipe.formats.gstreamer import tracer_line, tracer_shapes
-from logpipe.formats.gstreamer.events import NUMBERS, PERIODIC, Events, Subject
+from logpipe.formats.gstreamer.events import NUMBERS, Events, Subject
 from logpipe.formats.gstreamer.tracer_line import Record
 from logpipe.formats.lines import decode
 from logpipe.problems import Code, Refusal
 
 MOST_RESTARTS = 1000
-_NO_PID = -1
-_END = 2**32 - 1
+_FEW_LINES = 2000
+_COLUMNS = {"line": pl.UInt32, "subject": pl.UInt32, "clock": pl.Float64}
 
-Clock = TypeVar("Clock", float, pl.Expr)
+Clock = TypeVar("Clock", float, pl.Series)
 _Numbered = tuple[int, Record]
 
 
@@ -93,94 +93,76 @@ class Parser:
     def _with_polars(self, lines: pl.DataFrame, shelf: Shelf) -> Parsed:
         parsed = Parsed(len(lines))
         regular, others = tracer_shapes.parse(lines)
-        of_interest = pl.col("text").str.contains_any(
-            [":0:", ";", "\x1b", *self.watch], ascii_case_insensitive=True
-        )
-        odd = self._records(others.filter(of_interest).iter_rows(), parsed)
-        rows = _Rows(regular, odd)
-        for stretch, stop in rows.stretches():
-            rows.add_to(stretch, stop, shelf)
-            parsed.stretches.append(stretch)
+        if len(others) > _FEW_LINES:  # other debug categories can be most of a log
+            signs = [":0:", ";", "\x1b", *self.watch]
+            others = others.filter(
+                pl.col("text").str.contains_any(signs, ascii_case_insensitive=True)
+            )
+        odd = self._records(others.iter_rows(), parsed)
+        parsed.stretches += _Rows(regular, odd).stretches(shelf)
         return parsed
 
 
 class _Rows:
-    """A chunk's records: a frame for each kind that comes in bulk, and a list of the rest."""
+    """A chunk's records: a frame for each set of numbers that comes in bulk, and a list."""
 
-    def __init__(
-        self, regular: Sequence[tuple[pl.DataFrame, dict[int, Record]]], odd: Sequence[_Numbered]
-    ) -> None:
-        self._subjects: dict[Subject, int] = {}
+    def __init__(self, regular: Sequence[tracer_shapes.Regular], odd: Sequence[_Numbered]) -> None:
+        self._owners: dict[tuple[int | None, Subject], int] = {}
         self._listed: list[_Numbered] = []
-        self._whole = True  # one stretch holds them all
         parts = defaultdict(list)
         for frame, records in regular:
-            like, firsts = pl.col("like"), list(records)
-            subjects = [self._index(record) for record in records.values()]
-            processes = [_pid(record) for record in records.values()]
-            parts[records[firsts[0]].subject.record].append(
-                frame.select(
-                    "line",
-                    like.replace_strict(firsts, processes, return_dtype=pl.Int64).alias("process"),
-                    like.replace_strict(firsts, subjects, return_dtype=pl.UInt32).alias("subject"),
-                    pl.exclude("line", "like"),
-                )
-            )
+            owners = [self._owner(record) for record in records.values()]
+            owner = frame["like"].replace_strict(list(records), owners, return_dtype=pl.UInt32)
+            frame = frame.with_columns(like=owner).rename({"like": "subject"})
+            parts[tuple(frame.columns[3:])].append(frame)
         bulk = defaultdict(list)
         for line, record in odd:
-            name = record.subject.record
-            if NUMBERS.get(name) and name not in PERIODIC:
-                numbers = map(float, (record.clock, *record.numbers))
-                bulk[name].append((line, _pid(record), self._index(record), *numbers))
+            if (numbers := NUMBERS.get(record.subject.record)) and numbers != NUMBERS["cpuusage"]:
+                floats = map(float, (record.clock, *record.numbers))
+                bulk[numbers].append((line, self._owner(record), *floats))
             else:
                 self._listed.append((line, record))
-        for name, rows in bulk.items():
-            schema = {"line": pl.UInt32, "process": pl.Int64, "subject": pl.UInt32}
-            floats = dict.fromkeys(("clock", *NUMBERS[name]), pl.Float64)
-            parts[name].append(pl.DataFrame(rows, {**schema, **floats}, orient="row"))
-        self._frames = {
-            name: pl.concat(frames).sort("line", maintain_order=True) if name in bulk else frames[0]
-            for name, frames in parts.items()
-        }
-
-    def stretches(self) -> list[tuple[Stretch, int]]:
-        """Each stretch, still empty, and the line before which it stops."""
-        columns = {"line": pl.UInt32, "process": pl.Int64, "clock": pl.Float64}
-        listed = [(line, _pid(record), float(record.clock)) for line, record in self._listed]
-        frames = [frame.select(*columns) for frame in self._frames.values()]
-        clock = pl.col("clock")
-        back = restarts(clock.shift(), clock).fill_null(False)
-        found = (
-            pl.concat([*frames, pl.DataFrame(listed, columns, orient="row")])
-            .sort("line", maintain_order=True)
-            .group_by("process", back.cum_sum().over("process").alias("restarts"))
-            .agg(pl.col("line").first(), first=clock.first(), last=clock.last())
-            .sort("line")
-            .with_columns(stop=pl.col("line").shift(-1, fill_value=_END).over("process"))
-        )
-        check_restarts(int((found["restarts"] > 0).sum()))
-        self._whole = len(found) == 1
-        return [
-            (Stretch(None if pid == _NO_PID else pid, line, first, last), stop)
-            for pid, _, line, first, last, stop in found.iter_rows()
+        for numbers, rows in bulk.items():
+            schema = _COLUMNS | dict.fromkeys(numbers, pl.Float64)
+            parts[numbers].append(pl.DataFrame(rows, schema, orient="row"))
+        self._frames = [
+            pl.concat(frames).sort("line", maintain_order=True) if len(frames) > 1 else frames[0]
+            for frames in parts.values()
         ]
 
-    def add_to(self, stretch: Stretch, stop: int, shelf: Shelf) -> None:
-        frames, listed = self._frames, self._listed
-        if not self._whole:
-            pid = _NO_PID if stretch.process is None else stretch.process
-            inside = pl.col("line").is_between(stretch.line, stop, closed="left")
-            frames = {name: frame.filter(inside, process=pid) for name, frame in frames.items()}
-            listed = [(n, r) for n, r in listed if _pid(r) == pid and stretch.line <= n < stop]
-        _add_plainly(stretch.events, listed)
-        stretch.events.add_frames(frames, list(self._subjects), shelf)
+    def stretches(self, shelf: Shelf) -> Iterator[Stretch]:
+        listed = [(line, self._owner(record), float(record.clock)) for line, record in self._listed]
+        subjects = [subject for _, subject in self._owners]
+        by_process = defaultdict(list)
+        for (process, _), owner in self._owners.items():
+            by_process[process].append(owner)
+        frames = [*self._frames, pl.DataFrame(listed, _COLUMNS, orient="row")]
+        for process, owners in by_process.items():
+            own = frames
+            if len(by_process) > 1:
+                own = [frame.filter(pl.col("subject").is_in(owners)) for frame in frames]
+            clocks = pl.concat(frame["line", "clock"] for frame in own)
+            lines, times = clocks.sort("line", maintain_order=True)
+            cuts = restarts(times.shift(), times).arg_true().to_list()
+            check_restarts(len(cuts))
+            for start, stop in pairwise([0, *cuts, len(lines)]):
+                first, last = lines[start], lines[stop - 1]
+                stretch = Stretch(process, first, times[start], times[stop - 1])
+                inside = pl.col("line").is_between(first, last)
+                parts = (frame.filter(inside) if cuts else frame for frame in own[:-1])
+                stretch.events.add_frames((part.drop("line") for part in parts), subjects, shelf)
+                _add_plainly(
+                    stretch.events,
+                    (
+                        (n, r)
+                        for n, r in self._listed
+                        if r.process == process and first <= n <= last
+                    ),
+                )
+                yield stretch
 
-    def _index(self, record: Record) -> int:
-        return self._subjects.setdefault(record.subject, len(self._subjects))
-
-
-def _pid(record: Record) -> int:
-    return _NO_PID if record.process is None else record.process
+    def _owner(self, record: Record) -> int:
+        return self._owners.setdefault((record.process, record.subject), len(self._owners))
 
 
 def _add_plainly(events: Events, rows: Iterable[_Numbered]) -> None:

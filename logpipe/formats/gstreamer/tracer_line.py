@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from logpipe.formats.gstreamer.events import NUMBERS, UNSET, Subject
+from logpipe.formats.gstreamer.events import LONGEST_NS, NUMBERS, UNSET, Subject
 from logpipe.formats.lines import decode, without_prefix
 
 CLOCK = r"[0-9]{1,7}:[0-9]{2}:[0-9]{2}\.[0-9]{9}"
@@ -88,7 +88,7 @@ def _record(name: str, process: int | None, clock: str, text: str) -> Record | N
         name = "stats-buffer"
     try:
         time = _number(fields.get("ts", clock) if name in NUMBERS else clock)
-        if time >= 2**53:
+        if time >= LONGEST_NS:
             return None
         if name not in NUMBERS:
             return Record(process, Subject(name), time, ())

@@ -6,64 +6,90 @@ values, so the plain parser reads one line of each. polars checks and cuts only 
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
 from logpipe.formats.gstreamer import tracer_line
-from logpipe.formats.gstreamer.events import NUMBERS
+from logpipe.formats.gstreamer.events import LONGEST_NS, NUMBERS, UNSET
 from logpipe.formats.gstreamer.tracer_line import CLOCK, INTEGER, Record
 
-_MARK = ":0::"
-_TAG_BYTES = 22  # enough for a colour code and the start of a record
-_TEXT = pl.col("text")
+_SAMPLE_LINES = 1000
+_CLOCK_FIRST = re.compile(f"{CLOCK} ")
+_UNDER_A_MINUTE = "(string)0:00:"
+_TEXT, _TAIL = pl.col("text"), pl.col("tail")
+_RAW = _TEXT.cast(pl.Binary)
 
 
 @dataclass(frozen=True)
 class Shape:
-    record: str
-    start: str  # of the record
-    tail: str  # its fields from the first that varies, without their values
-    naming: tuple[str, ...] = ()  # those among them that say what it is about
+    """How some records end: their fields from the first that varies, without the values."""
 
-    @property
+    records: tuple[str, ...]
+    ending: str
+    naming: tuple[str, ...] = ()  # those among the fields that say what a record is about
+
+    @cached_property
     def fields(self) -> dict[str, str]:
-        return {field.partition("=")[0]: field for field in self.tail.split()}
+        return {field.partition("=")[0]: field for field in self.ending.split()}
 
-    @property
+    @cached_property
+    def marker(self) -> str:
+        return f", {self.ending.split()[0]}"
+
+    @cached_property
     def pattern(self) -> str:
-        """For the tail, from its first value."""
-        values = [
-            r"[\w+ -]*" if name == "flags" else CLOCK if "(string)" in field else INTEGER
-            for name, field in self.fields.items()
-        ]
-        keys = ["", *(f", {re.escape(field)}" for field in list(self.fields.values())[1:])]
-        return "^" + "".join(key + value for key, value in zip(keys, values, strict=True)) + ";$"
+        """For the tail, which is all that follows the marker."""
+        fields = [re.escape(field) + _value_pattern(field) for field in self.fields.values()]
+        return ", ".join(["", *fields]).removeprefix(f", {re.escape(self.marker[2:])}") + ";$"
+
+    @cached_property
+    def needed(self) -> list[str]:
+        wanted = {"ts", *self.naming, *NUMBERS[self.records[0]]}
+        return [name for name in self.fields if name in wanted]
+
+    @cached_property
+    def cells(self) -> pl.Expr:
+        """Cuts a tail that fits the pattern into a column per field, as far as they are needed."""
+        names = list(self.fields)[: list(self.fields).index(self.needed[-1]) + 1]
+        if len(self.fields) == 1:
+            return _TAIL.alias(names[0])
+        return (
+            _TAIL.str.split_exact(",", len(names) - 1).struct.rename_fields(names).struct.unnest()
+        )
+
+    @cached_property
+    def values(self) -> dict[str, pl.Expr]:
+        first, last = next(iter(self.fields)), next(reversed(self.fields))
+        values = {}
+        for name in self.needed:
+            cell, field = pl.col(name), self.fields[name]
+            cell = cell if name == first else cell.str.strip_prefix(f" {field}")
+            values[name] = _value(field, cell.str.strip_suffix(";") if name == last else cell)
+        return values
 
 
-_RUSAGE = "ts=(guint64) average-cpuload=(uint) current-cpuload=(uint) time=(guint64)"
 _SHAPES = (
-    Shape("proctime", "proctime,", "time=(string)"),
-    Shape("interlatency", "interlatency,", "time=(string)"),
-    Shape("scheduletime", "scheduletime,", "time=(string)"),
+    Shape(("proctime", "interlatency", "scheduletime"), f"time={_UNDER_A_MINUTE}"),
+    Shape(("latency", "element-latency"), "time=(guint64) ts=(guint64)"),
+    Shape(("framerate",), "fps=(uint)"),
+    Shape(("bitrate",), "bitrate=(guint64)"),
     Shape(
-        "buffer",
-        "buffer, pad=",
+        ("buffer",),
         "pts=(string) dts=(string) duration=(string) offset=(guint64) offset_end=(guint64) "
         "size=(guint64) flags=(string) refcount=(uint)",
     ),
     Shape(
-        "queuelevel",
-        "queuelevel,",
+        ("queuelevel",),
         "size_bytes=(uint) max_size_bytes=(uint) size_buffers=(uint) max_size_buffers=(uint) "
         "size_time=(string) max_size_time=(string)",
     ),
-    Shape("latency", "latency,", "time=(guint64) ts=(guint64)"),
-    Shape("element-latency", "element-latency,", "time=(guint64) ts=(guint64)"),
-    Shape("thread-rusage", "thread-rusage,", _RUSAGE),
-    Shape("proc-rusage", "proc-rusage,", _RUSAGE),
     Shape(
-        "stats-buffer",
-        "buffer, thread",
+        ("thread-rusage", "proc-rusage"),
+        "ts=(guint64) average-cpuload=(uint) current-cpuload=(uint) time=(guint64)",
+    ),
+    Shape(
+        ("stats-buffer",),
         "ts=(guint64) pad-ix=(uint) element-ix=(uint) peer-pad-ix=(uint) peer-element-ix=(uint) "
         "buffer-size=(uint) have-buffer-pts=(boolean) buffer-pts=(guint64) "
         "have-buffer-dts=(boolean) buffer-dts=(guint64) have-buffer-duration=(boolean) "
@@ -72,98 +98,85 @@ _SHAPES = (
     ),
 )
 
+Regular = tuple[pl.DataFrame, dict[int, Record]]
 
-def parse(lines: pl.DataFrame) -> tuple[list[tuple[pl.DataFrame, dict[int, Record]]], pl.DataFrame]:
+
+def parse(lines: pl.DataFrame) -> tuple[list[Regular], pl.DataFrame]:
     """The regular lines, shape by shape, and then all the others.
 
     A frame has `line`, `like`, `clock` and the record's numbers. `like` is the first line with the
     same constant part, and the record of each such line comes with the frame.
     """
-    after_mark = _TEXT.str.find(_MARK, literal=True) + len(_MARK)
-    tags = lines.select(_TEXT.cast(pl.Binary).bin.slice(after_mark, _TAG_BYTES)).to_series()
-    distinct = tags.drop_nulls().unique()
-    shapes = tags.replace_strict(
-        distinct, [_shape_of(tag) for tag in distinct], default=None, return_dtype=pl.UInt8
-    )
-    parsed, others = [], [lines.clear()]
-    for (index,), rows in (
-        lines.with_columns(shape=shapes)
-        .partition_by("shape", as_dict=True, include_key=False)
-        .items()
-    ):
-        if index is not None:
-            frame, records = _parse_shape(_SHAPES[index], rows)
-            parsed += [(frame, records)] if records else []
-            if len(frame) == len(rows):
-                continue
-            rows = rows.join(frame, on="line", how="anti")
-        others.append(rows)
-    return parsed, pl.concat(others).sort("line")
+    # The step is odd, so that it does not keep time with a pipeline's cycle of records.
+    sample = lines["text"].gather_every(len(lines) // _SAMPLE_LINES | 1)
+    clock = next(filter(None, map(_CLOCK_FIRST.match, sample)), None)
+    seen = "\n".join(sample)
+    shapes = [s for s in _SHAPES if re.search(re.escape(s.marker) + s.pattern, seen, re.MULTILINE)]
+    if not clock or not shapes:
+        return [], lines
+    width = clock.end() - 1
+    stamp = rf"^[0-9]{{{width - 16}}}:[0-9]{{2}}:[0-9]{{2}}\.[0-9]{{9}} "
+    # Core records have a time of their own, which spares reading the line's.
+    time = pl.lit(0.0) if all("ts" in s.fields for s in shapes) else _nanoseconds(_TEXT, width)
+    lines = lines.with_columns(clock=pl.when(_TEXT.str.contains(stamp)).then(time))
+    found = []
+    for shape in sorted(shapes, key=lambda shape: -seen.count(shape.marker)):
+        frame, records = _take(shape, lines, width)
+        if records:
+            found.append((frame, records))
+            lines = lines.filter(~pl.col("line").is_in(frame["line"].implode()))
+    return found, lines.drop("clock")
 
 
-def _shape_of(tag: bytes) -> int | None:
-    start = tag.decode("ascii", "replace").partition(" ")[2]
-    return next((n for n, shape in enumerate(_SHAPES) if start.startswith(shape.start)), None)
-
-
-def _parse_shape(shape: Shape, rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[int, Record]]:
-    marker = f", {next(iter(shape.fields.values()))}"
-    raw, blank, cut = _TEXT.cast(pl.Binary), pl.col("blank"), pl.col("cut")
-    rows = (
-        rows.with_columns(
-            blank=_TEXT.str.find(" ", literal=True).cast(pl.Int64),
-            cut=_TEXT.str.find(marker, literal=True).cast(pl.Int64),
+def _take(shape: Shape, lines: pl.DataFrame, width: int) -> Regular:
+    """The lines that have this shape, after a clock that is `width` long."""
+    cut, clock = pl.col("cut"), pl.col("clock")
+    constant = [_RAW.bin.slice(width, cut - width), *shape.naming]
+    frame = (
+        lines.with_columns(cut=_TEXT.str.find(shape.marker, literal=True).cast(pl.Int64))
+        .filter(cut > width, clock.is_not_null())
+        .with_columns(tail=_RAW.bin.slice(cut + len(shape.marker)).cast(pl.String))
+        .filter(_TAIL.str.contains(f"^{shape.pattern}"))
+        .with_columns(shape.cells)
+        .with_columns(**shape.values)
+        .select(
+            "text",
+            "line",
+            pl.col("line").first().over(constant).alias("like"),
+            pl.col("ts" if "ts" in shape.fields else "clock").alias("clock"),
+            *NUMBERS[shape.records[0]],
         )
-        .with_columns(
-            stamp=raw.bin.head(blank).cast(pl.String),
-            constant=raw.bin.slice(blank, (cut - blank).clip(lower_bound=0)),
-            tail=raw.bin.slice(cut + len(marker)).cast(pl.String),
-        )
-        .filter(
-            pl.col("stamp").str.contains(f"^{CLOCK}$"), pl.col("tail").str.contains(shape.pattern)
-        )
-    )
-    values = _values(shape, rows["tail"])
-    frame = rows.select(
-        "line",
-        like=pl.col("line").first().over("constant", *(values[name] for name in shape.naming)),
-        clock=values["ts"] if "ts" in values else _nanoseconds(rows["stamp"]),
-        **{name: values[name] for name in NUMBERS[shape.record]},
     )
     records = {}
-    firsts = frame.select("line", "like", "clock", text=rows["text"]).filter(line=pl.col("like"))
-    for line, _, clock, text in firsts.iter_rows():
+    firsts = frame.filter(line=pl.col("like"))
+    for text, line, _, time, *_ in firsts.iter_rows():
         match tracer_line.parse(text):
-            case [Record() as record] if (record.subject.record, record.clock) == (
-                shape.record,
-                clock,
-            ):
-                records[line] = record
-    usable = pl.col("clock") < 2**53
-    if len(records) < len(firsts):
-        usable &= pl.col("like").is_in(list(records))
-    return frame.filter(usable), records
+            case [Record() as one] if one.subject.record in shape.records and one.clock == time:
+                records[line] = one
+    if len(records) < len(firsts) or not (frame["clock"] < LONGEST_NS).all():
+        frame = frame.filter(pl.col("like").is_in(list(records)), clock < LONGEST_NS)
+    return frame.drop("text"), records
 
 
-def _values(shape: Shape, tails: pl.Series) -> dict[str, pl.Series]:
-    """The fields that are needed, from tails that fit the shape."""
-    fields = shape.fields
-    needed = {"ts", *shape.naming, *NUMBERS[shape.record]}
-    last = max(index for index, name in enumerate(fields) if name in needed)
-    cells = tails.str.split_exact(",", last).struct.unnest() if last else tails.to_frame()
-    values = {}
-    for index, (cell, (name, field)) in enumerate(zip(cells, fields.items(), strict=False)):
-        if name in needed:
-            cell = cell.str.strip_prefix(f" {field}") if index else cell
-            cell = cell.str.strip_suffix(";") if index == len(fields) - 1 else cell
-            values[name] = _nanoseconds(cell) if "(string)" in field else cell.cast(pl.Float64)
-    return values
+def _value_pattern(field: str) -> str:
+    if field.endswith(_UNDER_A_MINUTE):
+        return r"[0-9]{2}\.[0-9]{9}"
+    if field == "flags=(string)":
+        return "[a-zA-Z0-9_+ -]*"  # `\w` takes in all of Unicode, and twice the time
+    return CLOCK if field.endswith("(string)") else INTEGER
 
 
-def _nanoseconds(clocks: pl.Series) -> pl.Series:
-    """A chunk holds few different whole seconds, so those are looked up."""
-    seconds = clocks.str.head(-9)
-    distinct = seconds.unique()
-    wholes = [float(tracer_line.nanoseconds(f"{each}000000000")) for each in distinct]
-    whole = seconds.replace_strict(distinct, wholes, return_dtype=pl.Float64)
-    return whole.cast(pl.Float64) + clocks.str.tail(9).cast(pl.UInt32)
+def _value(field: str, cell: pl.Expr) -> pl.Expr:
+    if field.endswith(_UNDER_A_MINUTE):
+        return (cell.cast(pl.Float64) * 1e9).round()
+    if field.endswith("(string)"):
+        return _nanoseconds(cell)
+    return cell.cast(pl.Float64)
+
+
+def _nanoseconds(text: pl.Expr, end: int = 0) -> pl.Expr:
+    """The H:MM:SS.nnnnnnnnn that is all of `text`, or its first `end` characters."""
+    parts = text.str.head(end - 16), text.str.slice(end - 15, 2), text.str.slice(end - 12, 12)
+    hours, minutes, seconds = (part.cast(pl.Float64, strict=False) for part in parts)
+    total = (hours * 60 + minutes) * 60e9 + (seconds * 1e9).round()
+    return pl.when(minutes == 99).then(float(UNSET)).otherwise(total)

@@ -23,7 +23,8 @@ def read(reading: Reading, watch: tuple[str, ...]) -> set[str]:
     markers: set[str] = set()
     bad: list[int] = []  # the first, and the last
     lines = bad_count = 0
-    for parsed in reading.map(parser, line_chunks(file, reading.chunk_bytes)):
+    # These lines are long, so a chunk of the usual size would be too few to repay its queries.
+    for parsed in reading.map(parser, line_chunks(file, 2 * reading.chunk_bytes)):
         for stretch in sorted(parsed.stretches, key=lambda each: each.line):
             earlier = current.get(stretch.process)
             if earlier and not restarts(earlier.last_clock, stretch.first_clock):

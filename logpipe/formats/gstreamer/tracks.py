@@ -98,10 +98,11 @@ def from_lists(times: Sequence[float], values: Sequence[float]) -> Track:
     )
 
 
-def from_frame(samples: pl.DataFrame, shelf: Shelf) -> dict[int, Track]:
-    """One track per `key`, from the columns of a `Block`."""
-    if samples.is_empty():
+def from_frames(frames: Sequence[pl.DataFrame], shelf: Shelf) -> dict[int, Track]:
+    """One track per `key`, from frames with the columns of a `Block`."""
+    if not any(map(len, frames)):
         return {}
+    samples = pl.concat(frames, rechunk=True)
     time, value = pl.col("time"), pl.col("value")
     gap = time.diff().clip(lower_bound=0)
     sums = samples.group_by("key").agg(
