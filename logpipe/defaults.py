@@ -7,6 +7,9 @@ PathLike = str | os.PathLike[str]
 
 DATABASE = "logpipe.duckdb"
 WAIT_SECONDS = 300  # how long a writer waits for its turn
+# For our own processes only. Most objects live to the end, so Python's usual 700 wastes a tenth
+# of the time on looking for cycles.
+GC_THRESHOLD = 100_000
 
 
 def database_path(db: PathLike | None) -> Path:

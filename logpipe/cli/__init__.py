@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so `--help` never waits for polars or DuckDB.
 """
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -12,6 +14,7 @@ from typing import Annotated
 import typer
 
 from logpipe.cli import compare, edit, export, ingest, report, show
+from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import for_terminal
 
@@ -61,6 +64,8 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)  # spares a last search for cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name the terminal lacks must not end the run
             stream.reconfigure(errors="backslashreplace")

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -24,8 +24,7 @@ CHUNK_BYTES = 8 << 20
 SMALL_BYTES = 256 << 10
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(NamedTuple):
     """Bytes to read. They are already unpacked, and UTF-16 is already UTF-8."""
 
     path: str  # as messages show it: from the folder given
@@ -33,6 +32,7 @@ class File:
     size: int  # when it was found; what is appended later waits for the next ingest
     content: str  # where the bytes lie; readers use `open` and `read` instead
     head: bytes = b""  # its first HEAD_BYTES, kept only while formats claim their files
+    digest: str | None = None  # of a file so small that it was read whole when it was found
 
     def open(self) -> BinaryIO:
         """A seekable stream of the file's `size` bytes."""
@@ -42,7 +42,7 @@ class File:
         """The bytes from `start` up to `stop`, or to the end."""
         wanted = max(0, (self.size if stop is None else min(stop, self.size)) - start)
         limits.WHOLE_FILE_BYTES.check(wanted, self.path)
-        with open(self.content, "rb") as stream:
+        with open(self.content, "rb", buffering=HEAD_BYTES) as stream:
             stream.seek(start)
             data = stream.read(wanted)
         if len(data) < wanted:

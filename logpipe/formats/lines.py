@@ -64,8 +64,8 @@ def split_lines(data: bytes, first_number: int = 1) -> Iterator[Line]:
     rows = decode(data).split("\n")
     last = first_number + len(rows) - 1
     for number, row in enumerate(rows, first_number):
-        row, pid = without_prefix(row)
-        pieces = row.split("\r")
+        rest, pid = without_prefix(row) if _PREFIX.match(row) else (row, None)
+        pieces = rest.split("\r")
         for index, piece in enumerate(pieces, 1):
             text = piece.strip("\ufffd").rstrip()
             if text and not text.startswith(_FENCES):

@@ -9,16 +9,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from logpipe import limits
 from logpipe.formats import registry
 from logpipe.formats.base import HEAD_BYTES, Claim, File, FileFormat
-from logpipe.ingestion import unpacking
+from logpipe.ingestion import digests, unpacking
 from logpipe.ingestion.unpacking import Stream, Unpacker
 from logpipe.problems import Code, Problem, Refusal
 from logpipe.text import storable
 
 STANDARD_INPUT = "-"
+_SMALL_BYTES = 256 << 10
 _TOOL_FOLDERS = {".git", ".hg", ".svn", "__MACOSX"}
 _CONTROL = bytes([*range(8), *range(14, 27), *range(28, 32)])
 _NEVER_A_LOG = re.compile(
@@ -28,8 +30,7 @@ _NEVER_A_LOG = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     """Where a file is, in each of the three senses that matter."""
 
     location: str  # absolute, for identity
@@ -112,7 +113,7 @@ class Discovery:
 
     def _standard_input(self) -> None:
         place = Place("stdin", ("stdin",), (), (), by_name=True)
-        self._file(Unpacker(self._new_path).save(sys.stdin.buffer), place)
+        self._file(str(Unpacker(self._new_path).save(sys.stdin.buffer)), place)
 
     def _named_file(self, path: str) -> None:
         folder, name = os.path.split(path)
@@ -122,10 +123,11 @@ class Discovery:
             location = _location(os.path.join(os.path.realpath(folder), name))
             return Place(location, (storable(name),), (), typed, by_name=True)
 
-        head = self._file(Path(path), place_of(name))
+        head = self._file(os.path.abspath(path), place_of(name))
         for suffix in registry.sidecars(head):
             if os.path.exists(path + suffix):
-                self._file(Path(path + suffix), replace(place_of(name + suffix), by_name=False))
+                place = place_of(name + suffix)._replace(by_name=False)
+                self._file(os.path.abspath(path + suffix), place)
 
     def _walk(self, root: str) -> None:
         typed = tuple(map(storable, Path(root).parts))
@@ -147,9 +149,9 @@ class Discovery:
             inside = []
             for entry in entries:
                 own = (*parts, storable(entry.name))
-                if not os.path.isdir(entry.path):
+                if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
                     if (path := os.path.join(real, entry.name)) not in self.excluded:
-                        self._file(Path(path), Place(_location(path), own, parts, typed))
+                        self._file(path, Place(_location(path), own, parts, typed))
                 elif entry.is_symlink():
                     pending.insert(0, (entry.path, own))
                 elif entry.name not in _TOOL_FOLDERS:
@@ -157,23 +159,26 @@ class Discovery:
             pending += reversed(inside)
             self._claim(_location(real))
 
-    def _file(self, path: Path, place: Place) -> bytes:
-        """Take in one file on disk, and return its head."""
+    def _file(self, path: str, place: Place) -> bytes:
+        """Take in one file on disk, by its absolute path, and return its head."""
         if place.location in self.seen:
             return b""
         self.seen.add(place.location)
         head = b""
         try:
-            if not path.is_file():  # opening a named pipe would wait for ever
+            if not os.path.isfile(path):  # opening a named pipe would wait for ever
                 self.pass_over(place, "not a regular file; pipe it to `logpipe ingest -`")
                 return head
-            with path.open("rb") as stream:
+            with open(path, "rb", buffering=2 * HEAD_BYTES) as stream:
                 head, size = stream.read(HEAD_BYTES), os.fstat(stream.fileno()).st_size
-                if unpacking.is_packed(head, path.name):
+                if unpacking.is_packed(head, place.parts[-1]):
                     stream.seek(0)
                     self._unpack(stream, place, Unpacker(self._new_path, stream), 0)
                 elif self._wanted(head, place):
-                    self._keep(path, size, head, place, place.parts[-1])
+                    # Opening a small file again to take its digest would cost more than this.
+                    whole = head + stream.read(_SMALL_BYTES) if size <= _SMALL_BYTES else b""
+                    digest = digests.of_bytes(whole) if len(whole) == size else None
+                    self._keep(File(place.path, place.parts[-1], size, path, head, digest), place)
         except Refusal as refusal:
             self.note(place, refusal.problem)
         except (*unpacking.DAMAGE, OSError) as error:
@@ -205,9 +210,8 @@ class Discovery:
             saved = unpacker.save(stream, encoding)
             with saved.open("rb") as plain:
                 head = plain.read(HEAD_BYTES)
-            self._keep(
-                saved, saved.stat().st_size, head, place, unpacking.plain_name(place.parts[-1])
-            )
+            name = unpacking.plain_name(place.parts[-1])
+            self._keep(File(place.path, name, saved.stat().st_size, str(saved), head), place)
 
     def _wanted(self, head: bytes, place: Place) -> bool:
         """Whether a file that starts so could be a log. If not, it is noted and never read."""
@@ -220,8 +224,7 @@ class Discovery:
         self.pass_over(place, "not a log: a model, an image, a page or other data")
         return False
 
-    def _keep(self, content: Path, size: int, head: bytes, place: Place, name: str) -> None:
-        file = File(place.path, name, size, os.path.abspath(content), head)
+    def _keep(self, file: File, place: Place) -> None:
         self._folders[place.location.rpartition("/")[0]].append((file, place))
 
     def _claim(self, folder: str) -> None:
@@ -229,7 +232,7 @@ class Discovery:
         places = {id(file): place for file, place in entries}
 
         def recording(file_format: FileFormat | None, found: Claim) -> Recording:
-            files = [replace(file, head=b"") for file in found.files]
+            files = [file._replace(head=b"") for file in found.files]
             own = [places[id(file)] for file in found.files]
             return Recording(file_format, files, own, found.whole_folder)
 

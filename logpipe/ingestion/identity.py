@@ -7,24 +7,13 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
-import xxhash
-
-from logpipe.formats.base import File
 from logpipe.formats.registry import READERS_VERSION
+from logpipe.ingestion import digests
 from logpipe.ingestion.discovery import Recording
 from logpipe.model import Run
 from logpipe.store.catalogue import Fingerprint, StoredRecording, StoredRun
 
 Labels = dict[str, str]
-_BLOCK_BYTES = 1 << 20
-
-
-def digest(file: File, size: int) -> str:
-    """Of the file's first `size` bytes."""
-    state = xxhash.xxh3_128()
-    for start in range(0, size, _BLOCK_BYTES):
-        state.update(file.read(start, min(size, start + _BLOCK_BYTES)))
-    return state.hexdigest()
 
 
 @dataclass(slots=True, eq=False)
@@ -39,12 +28,12 @@ class Candidate:
 
     def __post_init__(self) -> None:
         self.files = [
-            Fingerprint(place.location, file.size, digest(file, file.size))
+            Fingerprint(place.location, file.size, file.digest or digests.of_file(file, file.size))
             for file, place in zip(self.recording.files, self.recording.places, strict=True)
         ]
         # All empty files have the same bytes, so only their paths tell them apart.
         parts = (file.digest if self.recording.size else file.location for file in self.files)
-        self.digest = xxhash.xxh3_128_hexdigest("\n".join(sorted(parts)).encode())
+        self.digest = digests.of_bytes("\n".join(sorted(parts)).encode())
 
 
 def agree(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
@@ -103,7 +92,9 @@ class Ledger:
         def grew(old: Fingerprint) -> bool:
             file = files.get(old.location)
             return (
-                file is not None and file.size >= old.size and digest(file, old.size) == old.digest
+                file is not None
+                and file.size >= old.size
+                and digests.of_file(file, old.size) == old.digest
             )
 
         for each in reversed(self._at_same_place(new)):

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -87,23 +86,23 @@ def ingest(
     path = database_path(db)
 
     with ExitStack() as stack:
+        readers = stack.enter_context(executors.Readers(jobs, None if dry_run else scheduler))
+        if not path.exists():  # then all that is there will be read
+            readers.expect(names)
         writer, stored, scratch = stack.enter_context(_destination(path, dry_run, wait, observer))
+        stack.callback(readers.close)  # before the folder that they write to is removed
         own = {os.path.realpath(f"{path}{suffix}") for suffix in ("", ".wal", ".scratch")}
         found = Discovery(scratch, excluded=own)
         found.search(names)
         job = _Ingest(found, Ledger(stored), writer, options, force, observer)
         candidates = job.fingerprint(labeller)
-        executor: Executor | None = None
         while candidates:
             to_read, candidates = job.choose(candidates)
             if to_read:
-                if executor is None:
-                    recordings = [each.recording for each in to_read]
-                    executor, jobs = stack.enter_context(
-                        executors.choose(recordings, jobs, None if dry_run else scheduler, scratch)
-                    )
-                for read in scheduling.read_all(to_read, options, scratch, executor, jobs or 1):
+                executor, width = readers.executor([each.recording for each in to_read], scratch)
+                for read in scheduling.read_all(to_read, options, scratch, executor, width):
                     job.store(*read)
+        readers.close()
         return job.finish()
 
 

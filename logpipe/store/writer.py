@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import Database
 from logpipe.store.edits import delete_runs
+from logpipe.store.selection import literal
 
-ROWS_AT_ONCE = 2_000_000
-MEMORY_LIMIT = "400MB"
+ROWS_AT_ONCE = 1_000_000
+MEMORY_LIMIT = "300MB"
 
 # What a reader has set stands. The rest comes from the samples.
 _INSERT_SERIES = """
@@ -46,7 +48,8 @@ class Writer:
     def __init__(self, database: Database, scratch: Path) -> None:
         self._database = database
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
-        database.execute("SET temp_directory = ?", [str(scratch / "spill")])
+        database.execute(f"SET temp_directory = {literal(str(scratch / 'spill'))}")
+        database.execute("SET checkpoint_threshold = '128MB'")
 
     def write(
         self,
@@ -67,7 +70,7 @@ class Writer:
                     "INSERT INTO _logpipe.tensors "
                     f"SELECT * REPLACE (run + {first_run} AS run) FROM frame"
                 )
-            for samples in batch.sample_frames(ROWS_AT_ONCE):
+            for samples in _prefetched(batch.sample_frames(ROWS_AT_ONCE)):
                 with self._frame(samples):
                     database.execute(
                         "INSERT INTO _logpipe.samples "
@@ -162,6 +165,16 @@ class Writer:
     def _next(self, column: str, table: str) -> int:
         last = self._database.value(f"SELECT max({column}) FROM _logpipe.{table}")
         return 1 if last is None else int(last) + 1
+
+
+def _prefetched(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Makes each frame while the last is being inserted."""
+    with ThreadPoolExecutor(1) as thread:
+        frame = next(frames, None)
+        while frame is not None:
+            coming = thread.submit(next, frames, None)
+            yield frame
+            frame = coming.result()
 
 
 def _recording_row(recording: StoredRecording) -> dict[str, Any]:

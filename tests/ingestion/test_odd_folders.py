@@ -45,7 +45,7 @@ def test_what_cannot_be_read_is_an_error_and_the_rest_is_stored(lab, monkeypatch
         return guarded
 
     lab.write({"a.log": trace(1), "secret.log": trace(2), "secrets/b.log": trace(3)})
-    monkeypatch.setattr(Path, "open", refusing(Path.open))
+    monkeypatch.setattr("builtins.open", refusing(open))
     monkeypatch.setattr(os, "scandir", refusing(os.scandir))
     assert not lab.ingest().ok
     assert lab.column(RUNS) == ["a.log"]
