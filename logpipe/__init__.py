@@ -11,7 +11,7 @@ from logpipe.errors import LogpipeError
 
 if TYPE_CHECKING:
     from logpipe.comparison.api import compare
-    from logpipe.ingestion.pipeline import ingest
+    from logpipe.ingestion.api import ingest
     from logpipe.reporting.api import report
     from logpipe.store.queries import query
 
@@ -19,7 +19,7 @@ __all__ = ["LogpipeError", "compare", "ingest", "query", "report"]
 
 _HOMES = {
     "compare": "logpipe.comparison.api",
-    "ingest": "logpipe.ingestion.pipeline",
+    "ingest": "logpipe.ingestion.api",
     "query": "logpipe.store.queries",
     "report": "logpipe.reporting.api",
 }

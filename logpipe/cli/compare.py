@@ -7,7 +7,7 @@ import typer
 
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
 from logpipe.cli.output import emit, say
-from logpipe.comparison.result import DEFAULT_THRESHOLD_PCT
+from logpipe.defaults import THRESHOLD_PCT
 
 EXIT_CODES = {"pass": 0, "regression": 3, "inconclusive": 4}
 
@@ -21,7 +21,7 @@ def compare(
     ],
     threshold: Annotated[
         float, typer.Option(metavar="PCT", help="How much worse a metric may get.")
-    ] = DEFAULT_THRESHOLD_PCT,
+    ] = THRESHOLD_PCT,
     limits: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="TOML with thresholds per metric, and budgets."),

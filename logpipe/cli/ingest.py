@@ -18,7 +18,7 @@ from logpipe.labels import parse_pairs
 from logpipe.text import counted
 
 if TYPE_CHECKING:
-    from logpipe.ingestion.pipeline import IngestResult, Observer
+    from logpipe.ingestion.job import IngestResult, Observer
 
 PROBLEMS_SHOWN = 10
 SKIPPED_SHOWN = 3
@@ -82,10 +82,10 @@ def ingest(
       logpipe ingest night.tar.gz --label build=412 --dry-run
       adb logcat -d | logpipe ingest - --label device=pixel-8
     """
-    from logpipe.ingestion import pipeline
+    from logpipe.ingestion import api
 
     with _observer() as observer:
-        result = pipeline.ingest(
+        result = api.ingest(
             *paths,
             db=db,
             labels=parse_pairs(label or [], "--label"),
@@ -109,7 +109,7 @@ def ingest(
 
 @contextmanager
 def _observer() -> Iterator["Observer"]:
-    from logpipe.ingestion.pipeline import Observer
+    from logpipe.ingestion.job import Observer
 
     if not sys.stderr.isatty():
         yield Observer(waiting=say)

@@ -7,10 +7,10 @@ from pathlib import Path
 from logpipe.comparison import caveats, checks, evidence, layers, limits_file, pairing, sides
 from logpipe.comparison.limits_file import Limit, Thresholds
 from logpipe.comparison.metrics import measure
-from logpipe.comparison.result import DEFAULT_THRESHOLD_PCT, Comparison, worst
+from logpipe.comparison.result import Comparison, worst
 from logpipe.comparison.sides import Side, SideLike
 from logpipe.comparison.verdicts import judge
-from logpipe.defaults import PathLike
+from logpipe.defaults import THRESHOLD_PCT, PathLike
 from logpipe.errors import LogpipeError, UsageError
 
 
@@ -20,7 +20,7 @@ def compare(
     *,
     db: PathLike | None = None,
     where: Mapping[str, str] | None = None,
-    threshold_pct: float = DEFAULT_THRESHOLD_PCT,
+    threshold_pct: float = THRESHOLD_PCT,
     limits: PathLike | None = None,
     ignore_labels: Collection[str] = (),
     out: PathLike | None = None,

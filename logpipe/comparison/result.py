@@ -8,7 +8,7 @@ Verdict = Literal["pass", "inconclusive", "regression"]
 Method = Literal["exact", "welch", "pooled", "paired", "single"]
 CheckKind = Literal["failure", "delegate", "measurement", "budget"]
 
-DEFAULT_THRESHOLD_PCT = 5
+
 SEVERITY: Mapping[Verdict | None, int] = {None: 0, "pass": 0, "inconclusive": 1, "regression": 2}
 
 

@@ -73,7 +73,7 @@ def _from_labels(labels: dict[str, str], database: Database, where: Where) -> Si
 
 @contextmanager
 def _from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
-    from logpipe.ingestion.pipeline import ingest  # brings polars, which stored runs do not need
+    from logpipe.ingestion.api import ingest  # brings polars, which stored runs do not need
 
     name = _short(path, paths)
     with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from logpipe import limits
+from logpipe.defaults import STANDARD_INPUT
 from logpipe.formats import registry
 from logpipe.formats.base import HEAD_BYTES, Claim, File, FileFormat
 from logpipe.ingestion import digests, unpacking
@@ -19,7 +20,6 @@ from logpipe.ingestion.unpacking import Stream, Unpacker
 from logpipe.problems import Code, Problem, Refusal
 from logpipe.text import storable
 
-STANDARD_INPUT = "-"
 _SMALL_BYTES = 256 << 10
 _TOOL_FOLDERS = {".git", ".hg", ".svn", "__MACOSX"}
 _CONTROL = bytes([*range(8), *range(14, 27), *range(28, 32)])

@@ -11,11 +11,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from logpipe.defaults import GC_THRESHOLD
-from logpipe.ingestion import cluster
-from logpipe.ingestion.discovery import Recording
+
+if TYPE_CHECKING:
+    from logpipe.ingestion.discovery import Recording
 
 T = TypeVar("T")
 
@@ -39,9 +40,11 @@ class Readers(ExitStack):
         if not self._scheduler:
             self._start_pool_for(_file_sizes(paths))
 
-    def executor(self, recordings: Sequence[Recording], scratch: Path) -> tuple[Executor, int]:
+    def executor(self, recordings: Sequence["Recording"], scratch: Path) -> tuple[Executor, int]:
         """The executor, and how many tasks it runs at once."""
         if self._scheduler and not self._started:
+            from logpipe.ingestion import cluster
+
             spread = [*recordings[:: 1 + len(recordings) // _LOGS_TO_PROBE], recordings[-1]]
             logs = [(each.files[0].content, each.files[0].size) for each in spread]
             self._started = self.enter_context(cluster.connect(self._scheduler, scratch, logs))

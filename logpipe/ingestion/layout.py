@@ -1,21 +1,44 @@
 """Labels from a recording's path: key=value folders, and --layout."""
 
 import re
+from typing import TYPE_CHECKING
 
 from logpipe.errors import UsageError
-from logpipe.ingestion.discovery import Recording
 from logpipe.labels import is_label_key
+from logpipe.problems import Code, Problem
+
+if TYPE_CHECKING:
+    from logpipe.ingestion.discovery import Recording
 
 _FIELD = re.compile(r"\{([^{}]*)\}|\*")
 
 
-def folder_labels(recording: Recording) -> dict[str, str]:
+class Labeller:
+    """Flags override --layout, which overrides key=value folders."""
+
+    def __init__(self, flags: dict[str, str], layout: str | None) -> None:
+        self._flags = flags
+        self._layout = _Layout(layout) if layout else None
+
+    def labels(self, recording: "Recording") -> tuple[dict[str, str], list[Problem]]:
+        from_layout = self._layout.labels(recording) if self._layout else {}
+        problems = []
+        if self._layout and from_layout is None:
+            message = (
+                f"does not fit --layout {self._layout.pattern}, so it lacks those labels. "
+                "Set them with `logpipe label`."
+            )
+            problems.append(Problem(Code.LAYOUT_MISMATCH, message, recording.path))
+        return _folder_labels(recording) | (from_layout or {}) | self._flags, problems
+
+
+def _folder_labels(recording: "Recording") -> dict[str, str]:
     place = recording.places[0]
     pairs = (folder.partition("=") for folder in place.typed + place.folders)
     return {key: value for key, _, value in pairs if value and is_label_key(key)}
 
 
-class Layout:
+class _Layout:
     """A pattern such as `{device}/{build}`, matched from the folder given. `*` skips a part."""
 
     def __init__(self, pattern: str) -> None:
@@ -31,7 +54,7 @@ class Layout:
             )
         self._regex = re.compile("/".join(map(_level_regex, self._levels)), re.DOTALL)
 
-    def labels(self, recording: Recording) -> dict[str, str] | None:
+    def labels(self, recording: "Recording") -> dict[str, str] | None:
         """None if the path does not fit."""
         parts = list(recording.places[0].folders)
         # A bare {key} stands for a folder. Otherwise a stray file would give its name as a label.

@@ -1,24 +1,21 @@
-"""`ingest`: find, label, tell new from old, read, store."""
+"""The steps of an ingest: find, label, tell new from old, read, store."""
 
-import math
 import os
 import shutil
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
 
-from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
-from logpipe.errors import LogpipeError, UsageError
-from logpipe.ingestion import executors, scheduling
-from logpipe.ingestion.discovery import STANDARD_INPUT, Discovery, Recording, unreadable
+from logpipe.ingestion import scheduling
+from logpipe.ingestion.discovery import Discovery, unreadable
+from logpipe.ingestion.executors import Readers
 from logpipe.ingestion.identity import Candidate, LabelIndex, Ledger, is_stale
-from logpipe.ingestion.layout import Layout, folder_labels
+from logpipe.ingestion.job import IngestResult, Job
 from logpipe.ingestion.tasks import Outcome
-from logpipe.labels import checked_labels, spell
+from logpipe.labels import spell
 from logpipe.problems import Code, Problem, Refusal
 from logpipe.store import catalogue
 from logpipe.store.batch import Batch
@@ -27,91 +24,28 @@ from logpipe.store.database import reading, scratch_folder, writing
 from logpipe.store.writer import Writer
 
 
-@dataclass
-class IngestResult:
-    """What an ingest did, or in a dry run would do."""
-
-    runs: list[dict[str, Any]] = field(default_factory=list)
-    """The runs stored: `run`, `source`, `status`, `labels`, and whether it `replaced` one."""
-    unchanged: int = 0
-    """How many recordings were already stored."""
-    problems: list[dict[str, Any]] = field(default_factory=list)
-    """What was met on the way, skipped files included, with the columns of the view `problems`."""
-
-    @property
-    def ok(self) -> bool:
-        """Something was recognised, and nothing that had to be read was refused."""
-        failed = any(problem["severity"] == "error" for problem in self.problems)
-        return bool(self.runs or self.unchanged) and not failed
-
-
-class Observer(NamedTuple):
-    """Told how an ingest is going."""
-
-    waiting: Callable[[str], None] = lambda message: None
-    advanced: Callable[[int, int], None] = lambda done_bytes, total_bytes: None
-
-
-def ingest(
-    *paths: PathLike,
-    db: PathLike | None = None,
-    labels: Mapping[str, str] | None = None,
-    layout: str | None = None,
-    dry_run: bool = False,
-    force: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    wait: float = WAIT_SECONDS,
-    nntrainer_points: Literal["before", "after"] | None = None,
-    gna_clock_mhz: float | None = None,
-    _observer: Observer | None = None,
-) -> IngestResult:
-    """Read files, folders and archives into the database, as `logpipe ingest` does.
-
-    A bad file raises nothing: the others are stored, and the result lists its problem.
-    """
-    names = [os.fspath(path) for path in paths]
-    for name in names:
-        if name != STANDARD_INPUT and not os.path.exists(name):
-            raise LogpipeError(f"{name} does not exist. Check the path.")
-    if jobs is not None and jobs < 1:
-        raise UsageError("--jobs must be 1 or more.")
-    if nntrainer_points not in (None, "before", "after"):
-        raise UsageError("--nntrainer-points takes before or after.")
-    if gna_clock_mhz is not None and not 0 < gna_clock_mhz < math.inf:
-        raise UsageError("--gna-clock-mhz must be above 0: 400 for Core, 200 for Atom.")
-    labeller = _Labeller(checked_labels(labels or {}), Layout(layout) if layout else None)
-    options = {"nntrainer_points": nntrainer_points, "gna_clock_mhz": gna_clock_mhz}
-    observer = _observer or Observer()
-    path = database_path(db)
-
-    with ExitStack() as stack:
-        readers = stack.enter_context(executors.Readers(jobs, None if dry_run else scheduler))
-        if not path.exists():  # then all that is there will be read
-            readers.expect(names)
-        writer, stored, scratch = stack.enter_context(_destination(path, dry_run, wait, observer))
-        stack.callback(readers.close)  # before the folder that they write to is removed
-        own = {os.path.realpath(f"{path}{suffix}") for suffix in ("", ".wal", ".scratch")}
+def run(job: Job, readers: Readers) -> IngestResult:
+    # The readers stop first, as they write to the scratch folder.
+    with _destination(job) as (writer, stored, scratch), closing(readers):
+        own = {os.path.realpath(f"{job.database}{suffix}") for suffix in ("", ".wal", ".scratch")}
         found = Discovery(scratch, excluded=own)
-        found.search(names)
-        job = _Ingest(found, Ledger(stored), writer, options, force, observer)
-        candidates = job.fingerprint(labeller)
+        found.search(job.paths)
+        ingest = _Ingest(job, found, Ledger(stored), writer)
+        candidates = ingest.fingerprint()
         while candidates:
-            to_read, candidates = job.choose(candidates)
+            to_read, candidates = ingest.choose(candidates)
             if to_read:
                 executor, width = readers.executor([each.recording for each in to_read], scratch)
-                for read in scheduling.read_all(to_read, options, scratch, executor, width):
-                    job.store(*read)
-        readers.close()
-        return job.finish()
+                for read in scheduling.read_all(to_read, job.options, scratch, executor, width):
+                    ingest.store(*read)
+        return ingest.finish()
 
 
 @contextmanager
-def _destination(
-    path: Path, dry_run: bool, wait: float, observer: Observer
-) -> Iterator[tuple[Writer | None, list[StoredRecording], Path]]:
+def _destination(job: Job) -> Iterator[tuple[Writer | None, list[StoredRecording], Path]]:
     """The writer, what is already stored, and a scratch folder."""
-    if dry_run:
+    path = job.database
+    if job.dry_run:
         stored = []
         if path.exists():
             with reading(path) as database:
@@ -119,7 +53,7 @@ def _destination(
         with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
             yield None, stored, Path(folder)
         return
-    with writing(path, create=True, wait=wait, on_wait=observer.waiting) as database:
+    with writing(path, create=True, wait=job.wait, on_wait=job.observer.waiting) as database:
         # Beside the database, as /tmp is often small. We hold the lock, so whatever lies there
         # was left by an ingest that was killed.
         scratch = scratch_folder(path).absolute()
@@ -131,50 +65,23 @@ def _destination(
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-@dataclass(frozen=True)
-class _Labeller:
-    flags: dict[str, str]
-    layout: Layout | None
-
-    def labels(self, recording: Recording) -> tuple[dict[str, str], list[Problem]]:
-        from_layout = self.layout.labels(recording) if self.layout else {}
-        problems = []
-        if self.layout and from_layout is None:
-            message = (
-                f"does not fit --layout {self.layout.pattern}, so it lacks those labels. "
-                "Set them with `logpipe label`."
-            )
-            problems.append(Problem(Code.LAYOUT_MISMATCH, message, recording.path))
-        return folder_labels(recording) | (from_layout or {}) | self.flags, problems
-
-
 class _Ingest:
     """The state of one ingest."""
 
-    def __init__(
-        self,
-        found: Discovery,
-        ledger: Ledger,
-        writer: Writer | None,
-        options: Mapping[str, Any],
-        force: bool,
-        observer: Observer,
-    ) -> None:
+    def __init__(self, job: Job, found: Discovery, ledger: Ledger, writer: Writer | None) -> None:
+        self._job = job
         self._found = found
         self._ledger = ledger
         self._writer = writer
-        self._options = options
-        self._force = force
-        self._observer = observer
         self._result = IngestResult()
         self._path_problems: dict[Candidate, list[Problem]] = {}
         self._barren: set[str] = set()  # digests that gave no run
         self._fresh: set[StoredRecording] = set()  # read by this ingest
         self._bytes: Counter[str] = Counter()
 
-    def fingerprint(self, labeller: _Labeller) -> list[Candidate]:
+    def fingerprint(self) -> list[Candidate]:
         for recording in self._found.recordings:
-            labels, problems = labeller.labels(recording)
+            labels, problems = self._job.labeller.labels(recording)
             try:
                 self._path_problems[Candidate(recording, labels)] = problems
             except Refusal as refusal:
@@ -206,7 +113,7 @@ class _Ingest:
         if self._writer and relabelled:
             self._writer.relabel(list(dict.fromkeys(relabelled)))
         self._bytes["total"] += sum(each.recording.size for each in to_read)
-        self._observer.advanced(self._bytes["done"], self._bytes["total"])
+        self._job.observer.advanced(self._bytes["done"], self._bytes["total"])
         return to_read, later
 
     def store(self, group: Sequence[Candidate], outcomes: Sequence[Outcome], batch: Batch) -> None:
@@ -236,7 +143,7 @@ class _Ingest:
                 )
         if self._writer and recordings:
             self._writer.write(batch, recordings)
-        self._observer.advanced(self._bytes["done"], self._bytes["total"])
+        self._job.observer.advanced(self._bytes["done"], self._bytes["total"])
 
     def finish(self) -> IngestResult:
         if self._writer:
@@ -247,7 +154,7 @@ class _Ingest:
     def _must_read_again(self, same: StoredRecording, new: Candidate) -> bool:
         # Never from a shorter copy of a log that has since grown: that would lose its end.
         current = same.digests[0] == new.digest and same not in self._fresh
-        return current and (self._force or is_stale(same, self._options))
+        return current and (self._job.force or is_stale(same, self._job.options))
 
     def _already_stored(self, same: StoredRecording, new: Candidate) -> None:
         self._result.unchanged += 1

@@ -1,8 +1,9 @@
 """Runs as polars frames, made once for many recordings: a frame per small file costs too much."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
@@ -48,7 +49,7 @@ class Batch:
             if sum(map(len, frames)) >= rows:
                 yield pl.concat(frames)
                 frames = []
-            frames.append(_route({block: routes}))
+            frames += _route(block, routes)
         yield pl.concat(frames)
 
 
@@ -73,8 +74,8 @@ def pack(runs: Sequence[Run]) -> Batch:
 
     parts = {block: routes for block, routes in blocks.items() if isinstance(block.data, Path)}
     samples = pl.DataFrame([ids, times, values], _SAMPLES, orient="col", strict=False)
-    if in_memory := {block: routes for block, routes in blocks.items() if block not in parts}:
-        samples = pl.concat([samples, _route(in_memory)])
+    routed = (_route(block, routes) for block, routes in blocks.items() if block not in parts)
+    samples = pl.concat([samples, *chain.from_iterable(routed)])
     tensors = [(number, *tensor) for number, run in enumerate(runs) for tensor in run.tensors]
     numbers = pl.col(pl.Float64)
     return Batch(
@@ -89,7 +90,7 @@ def pack(runs: Sequence[Run]) -> Batch:
 
 
 def _frame(
-    rows: Sequence[tuple[object, ...]], schema: dict[str, type[pl.DataType]]
+    rows: Sequence[tuple[object, ...]], schema: Mapping[str, type[pl.DataType]]
 ) -> pl.DataFrame:
     """Column by column, which is several times quicker than polars' own reading of rows."""
     columns = zip(*rows, strict=True) if rows else [()] * len(schema)
@@ -98,24 +99,22 @@ def _frame(
     )
 
 
-def _route(blocks: dict[Block, _Routes]) -> pl.DataFrame:
-    """The blocks' rows as samples of their series. Rows that no slice names are left out."""
-    frames = []
-    table = []
-    for number, (block, routes) in enumerate(blocks.items()):
-        frame = block.data
-        if isinstance(frame, Path):
-            frame = pl.read_parquet(frame, glob=False, hive_partitioning=False)
-        frames.append(frame.with_columns(block=pl.lit(number, pl.Int64)))
-        table += [(number, series, piece.key, *piece[3:]) for series, piece in routes]
-    shifts = dict.fromkeys(Slice._fields[3:], pl.Float64)
-    routing = _frame(table, {"block": pl.Int64, "series": pl.Int64, "key": pl.UInt32, **shifts})
-    return (
-        pl.concat(frames)
-        .join(routing, on=["block", "key"], maintain_order="left")
-        .select(
+def _route(block: Block, routes: _Routes) -> Iterator[pl.DataFrame]:
+    """The block's rows as samples of their series. Rows that no slice names are left out."""
+    rows = block.data
+    if isinstance(rows, Path):
+        rows = pl.read_parquet(rows, glob=False, hive_partitioning=False)
+    schema = {"series": pl.Int64, **dict.fromkeys(Slice._fields[3:], pl.Float64)}
+    while routes:  # a key that feeds two series takes a second pass
+        by_key = {piece.key: (series, *piece[3:]) for series, piece in routes}
+        routes = [(series, piece) for series, piece in routes if by_key[piece.key][0] != series]
+        # Keys are small, so two look-ups by position do the work of a join, in a third of the time.
+        places = pl.repeat(None, max(by_key) + 2, dtype=pl.UInt32, eager=True)
+        places.scatter(list(by_key), range(len(by_key)))
+        place = places.gather(rows["key"].clip(upper_bound=len(places) - 1))
+        table = _frame(list(by_key.values()), schema)[place.drop_nulls()]
+        yield table.hstack(rows.filter(place.is_not_null())).select(
             "series",
             time_ms=(pl.col("time") + pl.col("time_shift")) / pl.col("time_per_ms"),
             value=(pl.col("value") + pl.col("value_shift")) / pl.col("value_per_unit"),
         )
-    )

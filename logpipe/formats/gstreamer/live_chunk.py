@@ -22,7 +22,7 @@ from logpipe.formats.lines import split_lines
 RATE, TIME, LEVEL, LIMIT = range(4)
 _UNIX_TIME_US = 1e15  # rows from before the start line hold the date; later ones count from it
 
-_INDEX, _DELTA, _COUNT = "[0-9]{1,9}", "-?[0-9]{1,19}", "[0-9]{1,10}"
+_INDEX, _DELTA, _COUNT = "[0-9]{1,5}", "-?[0-9]{1,19}", "[0-9]{1,10}"
 _CHANGE = re.compile(rf"p {_INDEX} {_DELTA}|{_INDEX} (?:{_DELTA}|\.)(?: (?:{_COUNT}|\.)){{2}}")
 _CPU = re.compile(f"c(?: -?{_COUNT})+")
 _BUFFER = re.compile(rf"-?{_COUNT}\.[0-9]{{6}} {_DELTA}")

@@ -1,0 +1,59 @@
+"""`logpipe.ingest`: its arguments and its result. It loads fast, so that workers start early."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Literal
+
+from logpipe.defaults import STANDARD_INPUT, WAIT_SECONDS, PathLike, database_path
+from logpipe.errors import LogpipeError, UsageError
+from logpipe.ingestion.executors import Readers
+from logpipe.ingestion.job import IngestResult, Job, Observer
+from logpipe.ingestion.layout import Labeller
+from logpipe.labels import checked_labels
+
+
+def ingest(
+    *paths: PathLike,
+    db: PathLike | None = None,
+    labels: Mapping[str, str] | None = None,
+    layout: str | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    wait: float = WAIT_SECONDS,
+    nntrainer_points: Literal["before", "after"] | None = None,
+    gna_clock_mhz: float | None = None,
+    _observer: Observer | None = None,
+) -> IngestResult:
+    """Read files, folders and archives into the database, as `logpipe ingest` does.
+
+    A bad file raises nothing: the others are stored, and the result lists its problem.
+    """
+    names = [os.fspath(path) for path in paths]
+    for name in names:
+        if name != STANDARD_INPUT and not os.path.exists(name):
+            raise LogpipeError(f"{name} does not exist. Check the path.")
+    if jobs is not None and jobs < 1:
+        raise UsageError("--jobs must be 1 or more.")
+    if nntrainer_points not in (None, "before", "after"):
+        raise UsageError("--nntrainer-points takes before or after.")
+    if gna_clock_mhz is not None and not 0 < gna_clock_mhz < math.inf:
+        raise UsageError("--gna-clock-mhz must be above 0: 400 for Core, 200 for Atom.")
+    job = Job(
+        paths=names,
+        database=database_path(db),
+        labeller=Labeller(checked_labels(labels or {}), layout),
+        options={"nntrainer_points": nntrainer_points, "gna_clock_mhz": gna_clock_mhz},
+        dry_run=dry_run,
+        force=force,
+        wait=wait,
+        observer=_observer or Observer(),
+    )
+    with Readers(jobs, None if dry_run else scheduler) as readers:
+        if not job.database.exists():  # then all that is there will be read
+            readers.expect(names)
+        from logpipe.ingestion import pipeline
+
+        return pipeline.run(job, readers)

@@ -1,0 +1,45 @@
+"""What an ingest is asked to do, and what it says it did."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from logpipe.ingestion.layout import Labeller
+
+
+@dataclass
+class IngestResult:
+    """What an ingest did, or in a dry run would do."""
+
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    """The runs stored: `run`, `source`, `status`, `labels`, and whether it `replaced` one."""
+    unchanged: int = 0
+    """How many recordings were already stored."""
+    problems: list[dict[str, Any]] = field(default_factory=list)
+    """What was met on the way, skipped files included, with the columns of the view `problems`."""
+
+    @property
+    def ok(self) -> bool:
+        """Something was recognised, and nothing that had to be read was refused."""
+        failed = any(problem["severity"] == "error" for problem in self.problems)
+        return bool(self.runs or self.unchanged) and not failed
+
+
+class Observer(NamedTuple):
+    """Told how an ingest is going."""
+
+    waiting: Callable[[str], None] = lambda message: None
+    advanced: Callable[[int, int], None] = lambda done_bytes, total_bytes: None
+
+
+@dataclass(frozen=True)
+class Job:
+    paths: Sequence[str]
+    database: Path
+    labeller: Labeller
+    options: Mapping[str, Any]  # for the readers
+    dry_run: bool
+    force: bool
+    wait: float
+    observer: Observer
