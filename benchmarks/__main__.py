@@ -4,6 +4,7 @@ Inputs are generated into `benchmarks/work/` once, and need about 6 GB.
 BENCH_SCALE=0.1 gives a quick look.
 """
 
+import compileall
 import os
 import shutil
 import sys
@@ -151,6 +152,8 @@ def writer() -> None:
 
 
 if __name__ == "__main__":
+    # As pip does on install. Otherwise an editable install may compile at every start.
+    compileall.compile_dir(Path(logpipe.__file__).parent, quiet=1)
     benchmarks = {each.__name__: each for each in (races, small, growth, writer)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

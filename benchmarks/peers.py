@@ -17,7 +17,7 @@ _LNAV_FORMAT = {
     "tracer": {
         "regex": {
             "record": {
-                "pattern": r"^(?<timestamp>\d+:\d\d:\d\d\.\d{9}) .{10,60} GST_TRACER :0:: "
+                "pattern": r"^(?<timestamp>\S+) +\d+ +\w+ +(?<level>[A-Z]+) +GST_TRACER :0:: "
                 r"(?<record>[\w-]+), (?<body>.*)$"
             }
         },

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
@@ -137,6 +138,7 @@ def _shrink(widths: list[int], columns: Sequence[Column], room: int) -> None:
         widths[widest] -= 1
 
 
+@lru_cache(maxsize=1024)  # long cells tend to repeat
 def _wrap(text: str, width: int) -> list[str]:
     if _width(text) <= width:
         return [text]

@@ -29,6 +29,9 @@ class Chunk(NamedTuple):
 def line_chunks(file: File, size: int) -> Iterator[Chunk]:
     """The file in chunks of about `size` bytes."""
     size = min(size, limits.LINE_BYTES.most)
+    if 0 < file.size <= size:
+        yield Chunk(file, 0, file.size)
+        return
     start = 0
     with file.open() as stream:
         while start < file.size:

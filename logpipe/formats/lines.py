@@ -1,7 +1,7 @@
 """The one line reader: it undoes what terminals, logcat, CI and pasting do to a log."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from logpipe import limits
@@ -31,6 +31,10 @@ _PREFIXES = (
     r"[\w.-]+[-_]\d+ +\|(?= |$)",
 )
 _PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}) ?", re.ASCII)
+# Every prefix holds one of these. Each starts with a literal, which makes the search quick.
+_SIGNS = [
+    re.compile(sign) for sign in (r":\d\d:\d\d", r"\n(?:[VDIWEF]/|\[ *\d+\.\d{3}|[\w.-]++ ++\|)")
+]
 _FENCES = ("```", "~~~")
 
 
@@ -61,10 +65,20 @@ def read_lines(file: File) -> Iterator[Line]:
 
 def split_lines(data: bytes, first_number: int = 1) -> Iterator[Line]:
     """The lines of some bytes, such as a file's head."""
-    rows = decode(data).split("\n")
+    text = decode(data)
+    rows = text.split("\n")
     last = first_number + len(rows) - 1
-    for number, row in enumerate(rows, first_number):
-        rest, pid = without_prefix(row) if _PREFIX.match(row) else (row, None)
+    # Most logs are clean, and a few searches of all the text cost less than a look at each line.
+    prefixed = any(sign.search("\n" + text) for sign in _SIGNS)
+    if prefixed or any(mark in text for mark in ("\r", "\ufffd", *_FENCES)):
+        return _cleaned(enumerate(rows, first_number), last, prefixed)
+    numbered = enumerate(map(str.rstrip, rows), first_number)
+    return iter([Line(number, row, None, number < last) for number, row in numbered if row])
+
+
+def _cleaned(rows: Iterable[tuple[int, str]], last: int, prefixed: bool) -> Iterator[Line]:
+    for number, row in rows:
+        rest, pid = without_prefix(row) if prefixed else (row, None)
         pieces = rest.split("\r")
         for index, piece in enumerate(pieces, 1):
             text = piece.strip("\ufffd").rstrip()

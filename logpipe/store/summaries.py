@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from logpipe.store.database import Database
 
-VALUES_AT_ONCE = 6_000_000
+VALUES_AT_ONCE = 5_000_000
 
 _PLAIN = "count(*) AS n, fsum(value) AS total, min(value) AS min, max(value) AS max"
 _TOGETHER = f"""

@@ -18,7 +18,7 @@ from logpipe.store.edits import delete_runs
 from logpipe.store.selection import literal
 
 ROWS_AT_ONCE = 1_000_000
-MEMORY_LIMIT = "300MB"
+MEMORY_LIMIT = "250MB"
 
 # What a reader has set stands. The rest comes from the samples.
 _INSERT_SERIES = """
@@ -41,7 +41,10 @@ class _ArrowStream:
     """Shows DuckDB a frame through the Arrow C interface alone, which spares us pyarrow."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+        self.frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)
 
 
 class Writer:
@@ -158,9 +161,10 @@ class Writer:
 
     @contextmanager
     def _frame(self, frame: pl.DataFrame) -> Iterator[None]:
-        self._database.connection.register("frame", _ArrowStream(frame))
+        self._database.connection.register("frame", stream := _ArrowStream(frame))
         yield
         self._database.connection.unregister("frame")
+        del stream.frame  # DuckDB holds on to the stream until the transaction ends
 
     def _next(self, column: str, table: str) -> int:
         last = self._database.value(f"SELECT max({column}) FROM _logpipe.{table}")

@@ -26,6 +26,7 @@ _INDEX, _DELTA, _COUNT = "[0-9]{1,5}", "-?[0-9]{1,19}", "[0-9]{1,10}"
 _CHANGE = re.compile(rf"p {_INDEX} {_DELTA}|{_INDEX} (?:{_DELTA}|\.)(?: (?:{_COUNT}|\.)){{2}}")
 _CPU = re.compile(f"c(?: -?{_COUNT})+")
 _BUFFER = re.compile(rf"-?{_COUNT}\.[0-9]{{6}} {_DELTA}")
+_TIDY = re.compile(rb"(?:(?:[-.0-9cpt]++ ?+)++\n)++")
 _PROSE = re.compile(r"\D{5,}")
 
 _Columns = tuple[list[float], list[float]]  # times and values
@@ -82,7 +83,7 @@ class LogParser:
         if self.shelf and _regular(data, f"t|{_CHANGE.pattern}|{_CPU.pattern} ?"):
             return self._with_polars(data, self.shelf)
         parsed, lines = _tidy_lines(data)
-        changes: dict[Key, _Columns] = defaultdict(lambda: ([], []))
+        changes: dict[tuple[int, int], _Columns] = defaultdict(lambda: ([], []))
         for line, text in lines:
             if text == "t":
                 parsed.ticks += 1
@@ -91,7 +92,7 @@ class LogParser:
                 entry, start = (cells.pop(0), RATE) if first == "p" else (first, TIME)
                 for what, cell in enumerate(cells, start):
                     if cell != ".":
-                        ticks, values = changes[Key(int(entry), what)]
+                        ticks, values = changes[int(entry), what]
                         ticks.append(parsed.ticks - 1)
                         values.append(float(cell))
             elif _CPU.fullmatch(text):
@@ -101,9 +102,9 @@ class LogParser:
         for key, (ticks, values) in changes.items():
             if key in self.dirty:
                 del ticks[0], values[0]
-            if key.what < LEVEL:
+            if key[1] < LEVEL:
                 values[:] = accumulate(values)
-        parsed.keep_lists(changes, self.shelf)
+        parsed.keep_lists({Key(*key): pair for key, pair in changes.items()}, self.shelf)
         return parsed
 
     def _with_polars(self, data: bytes, shelf: Shelf) -> Parsed:
@@ -190,6 +191,8 @@ def _cells(data: bytes, schema: dict[str, Any]) -> pl.DataFrame:
 
 def _tidy_lines(data: bytes) -> tuple[Parsed, list[tuple[int, str]]]:
     parsed = Parsed(data.count(b"\n") + (not data.endswith(b"\n")))
+    if _TIDY.fullmatch(data):
+        return parsed, list(enumerate(map(str.rstrip, data.decode().splitlines()), 1))
     lines = list(split_lines(data))
     parsed.cut = bool(lines) and not lines[-1].whole
     return parsed, [(line.number, " ".join(line.text.split())) for line in lines if line.whole]

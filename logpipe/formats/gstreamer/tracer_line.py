@@ -26,20 +26,20 @@ REMAINS = (
 )
 _REMAINS = re.compile(REMAINS)
 
-# The fields that say what a record is about. A second choice is an older release's.
-_NAMES: dict[str, list[tuple[str, ...]]] = {
-    "proctime": [("element",)],
-    "interlatency": [("from_pad", "to_pad")],
-    "queuelevel": [("queue",)],
-    "cpuusage": [("number",)],
-    "latency": [("src-element", "src", "sink-element", "sink"), ("src", "sink")],
-    "element-latency": [("element", "src")],
-    "element-reported-latency": [("element",)],
-    "thread-rusage": [("thread-id",)],
-    "proc-rusage": [("process-id",)],
-    "stats-buffer": [("pad-ix",)],
-    "new-element": [("ix", "name", "type")],
-    "new-pad": [("ix", "parent-ix", "name")],
+# The fields that say what a record is about.
+_NAMES: dict[str, tuple[str, ...]] = {
+    "proctime": ("element",),
+    "interlatency": ("from_pad", "to_pad"),
+    "queuelevel": ("queue",),
+    "cpuusage": ("number",),
+    "latency": ("src-element", "src", "sink-element", "sink"),
+    "element-latency": ("element", "src"),
+    "element-reported-latency": ("element",),
+    "thread-rusage": ("thread-id",),
+    "proc-rusage": ("process-id",),
+    "stats-buffer": ("pad-ix",),
+    "new-element": ("ix", "name", "type"),
+    "new-pad": ("ix", "parent-ix", "name"),
 }
 
 
@@ -52,7 +52,7 @@ class Record(NamedTuple):
 
 def parse(line: str) -> list[Record | None]:
     """The records in a line, with None for each that is damaged. Other output gives nothing."""
-    if not line.isprintable():
+    if not (line.isascii() and line.isprintable()):
         line = decode(line.encode())
     found: list[Record | None] = []
     for piece in line.split("\r"):
@@ -64,7 +64,8 @@ def parse(line: str) -> list[Record | None]:
         for header, following in zip(headers, [*headers[1:], None], strict=True):
             text = piece[header.end() : following.start() if following else None]
             clock, pid, name = header.groups()
-            before, prefix_pid = without_prefix(piece[: header.start()])
+            before = piece[: header.start()]
+            before, prefix_pid = without_prefix(before) if before else (before, None)
             if before.strip() and clock[1] != ":":  # other text may have lent digits to the hours
                 clock = ""
             found.append(_record(name, int(pid) if pid else prefix_pid, clock, text))
@@ -94,10 +95,12 @@ def _record(name: str, process: int | None, clock: str, text: str) -> Record | N
             return Record(process, Subject(name), time, ())
         if len(fields) * 3 != len(parts):
             return None
-        keys = next(each for each in _NAMES.get(name, [("pad",)]) if fields.keys() >= set(each))
-        subject = Subject(name, tuple(fields[key] for key in keys))
-        return Record(process, subject, time, tuple(_value(key, fields) for key in NUMBERS[name]))
-    except (KeyError, StopIteration, ValueError):
+        keys = _NAMES.get(name, ("pad",))
+        if name == "latency" and "src-element" not in fields and "sink-element" not in fields:
+            keys = ("src", "sink")  # GStreamer 1.14
+        subject = Subject(name, tuple([fields[key] for key in keys]))
+        return Record(process, subject, time, tuple([_value(key, fields) for key in NUMBERS[name]]))
+    except (KeyError, ValueError):
         return None
 
 
