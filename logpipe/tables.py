@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 import shutil
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,12 +22,14 @@ from logpipe.text import MISSING, for_markdown, for_spreadsheet, for_terminal
 Row = Mapping[str, Any]
 GAP = "  "
 NARROWEST = 8
+_WORD = re.compile(r"[^ /]*[ /]+|[^ /]+")  # a line can break after a blank, or a slash in a name
 
 
 class Column(NamedTuple):
     key: str
     title: str
     show: Callable[[Any], str] | None = None  # for numbers, which are set to the right
+    optional: bool = False  # a terminal leaves it out if no row has a value
 
 
 def plain(value: Any) -> str:
@@ -41,6 +44,7 @@ def as_terminal(
     rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Row], str] | None = None
 ) -> str:
     """Long cells wrap, so nothing is cut off. Neighbours with one `heading` stand under it."""
+    columns = [c for c in columns if not c.optional or any(row[c.key] is not None for row in rows)]
     indent = GAP if heading else ""
     room = shutil.get_terminal_size().columns
     cells = [[for_terminal((c.show or plain)(row[c.key])) for c in columns] for row in rows]
@@ -142,5 +146,9 @@ def _shrink(widths: list[int], columns: Sequence[Column], room: int) -> None:
 def _wrap(text: str, width: int) -> list[str]:
     if _width(text) <= width:
         return [text]
-    lines = textwrap.wrap(text, width, break_on_hyphens=False)
-    return [piece for line in lines for piece in chop_cells(line, width)]
+    lines = [""]
+    for word in _WORD.findall(text):
+        if lines[-1] and _width(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [piece for line in lines for piece in chop_cells(line.rstrip(), width)]

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from logpipe.cli.options import Db, Format, Where, filters
-from logpipe.cli.output import emit_rows, say
-from logpipe.cli.show import RUN_COLUMNS
+from logpipe.cli.output import emit_runs, say
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.labels import checked_labels, parse_pairs
 from logpipe.text import counted
@@ -15,7 +14,7 @@ from logpipe.text import counted
 
 def label(
     labels: Annotated[
-        list[str] | None, typer.Argument(metavar="[K=V]...", help="Labels to set.")
+        list[str] | None, typer.Argument(metavar="K=V", help="Labels to set.")
     ] = None,
     unset: Annotated[
         list[str] | None, typer.Option(metavar="K", help="A label to remove. May be repeated.")
@@ -63,7 +62,7 @@ def forget(
     wanted = _required(where)
     with reading(db) as database:
         runs = view(database, "runs", wanted)
-    emit_rows(runs, RUN_COLUMNS, Format.table)
+    emit_runs(runs, Format.table)
     if not yes:
         print(f"Remove {counted(len(runs), 'run')}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from logpipe.cli.options import Db, Format, OutputFormat
-from logpipe.cli.output import command, emit_rows, say
-from logpipe.cli.show import RUN_COLUMNS
+from logpipe.cli.output import command, emit_runs, say
 from logpipe.defaults import WAIT_SECONDS, database_path
 from logpipe.labels import parse_pairs
 from logpipe.text import counted
@@ -32,7 +31,7 @@ class Points(StrEnum):
 def ingest(
     paths: Annotated[
         list[str],
-        typer.Argument(metavar="PATH...", help="Files, folders or archives; - is standard input."),
+        typer.Argument(metavar="PATH", help="Files, folders or archives; - is standard input."),
     ],
     label: Annotated[
         list[str] | None,
@@ -100,7 +99,7 @@ def ingest(
             _observer=observer,
         )
     if dry_run or style is not Format.table:
-        emit_rows(result.runs, RUN_COLUMNS, style, if_empty="No new runs.")
+        emit_runs(result.runs, style, if_empty="No new runs.")
     _summarise(result, db, dry_run)
     warned = any(problem["severity"] == "warning" for problem in result.problems)
     if not result.ok or (strict and warned):

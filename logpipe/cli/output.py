@@ -49,6 +49,12 @@ def emit_rows(
         emit(as_markdown(rows, columns))
 
 
+def emit_runs(runs: Sequence[Row], style: Format, if_empty: str = "No runs.") -> None:
+    """A run's name has a line to itself, so that it is whole for copying."""
+    columns = [Column(key, key) for key in ("source", "status", "labels")]
+    emit_rows(runs, columns, style, heading=lambda run: run["run"], if_empty=if_empty)
+
+
 def command(words: str, db: Path | None) -> str:
     """A command to suggest, on the same database."""
     return f"logpipe {words}" + (f" --db {shlex.quote(str(db))}" if db else "")

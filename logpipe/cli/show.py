@@ -8,15 +8,8 @@ import typer
 
 from logpipe import text
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
-from logpipe.cli.output import emit_rows
-from logpipe.tables import Column, Row, plain
-
-RUN_COLUMNS = (
-    Column("run", "run"),
-    Column("source", "source"),
-    Column("status", "status"),
-    Column("labels", "labels"),
-)
+from logpipe.cli.output import emit, emit_rows, emit_runs
+from logpipe.tables import Column, Row, plain, wrapped
 
 
 class By(StrEnum):
@@ -32,7 +25,7 @@ def runs(db: Db = None, where: Where = None, style: OutputFormat = Format.table)
       logpipe runs --where build=412
       logpipe runs --where 'device=cam-*' --format json
     """
-    emit_rows(_view("runs", db, where), RUN_COLUMNS, style, if_empty="No runs are stored.")
+    emit_runs(_view("runs", db, where), style, if_empty="No runs are stored.")
 
 
 def top(
@@ -61,10 +54,13 @@ def top(
         rows = database.rows(top_sql(by.value, k, chosen, per_run=per_run))
     columns = [Column("rank", "#", str), Column("layer", "layer")]
     if by is By.time:
-        columns += [Column("kind", "kind"), Column("op_type", "type")]
+        columns += [Column("kind", "kind"), Column("op_type", "type", optional=True)]
         columns += [Column("mean_ms", "per pass", text.milliseconds)]
     else:
-        columns += [Column("step", "step", plain), Column("op_type", "type")]
+        columns += [
+            Column("step", "step", plain, optional=True),
+            Column("op_type", "type", optional=True),
+        ]
         columns += [Column("bytes", "memory", text.size)]
     emit_rows(
         rows,
@@ -89,13 +85,15 @@ def utilization(db: Db = None, where: Where = None, style: OutputFormat = Format
         Column("peak", "peak", text.percent),
         Column("basis", "basis"),
     )
-    emit_rows(
-        _view("utilization", db, where),
-        columns,
-        style,
-        heading=lambda row: row["run"],
-        if_empty="None of these runs measured a utilization.",
-    )
+    rows = _view("utilization", db, where)
+    bases: dict[str, str] = {}
+    if style is Format.table:  # a basis is long and often repeated, so it becomes a footnote
+        for row in rows:
+            row["basis"] = bases.setdefault(row["basis"], f"[{len(bases) + 1}]")
+    empty = "None of these runs measured a utilization."
+    emit_rows(rows, columns, style, heading=lambda row: row["run"], if_empty=empty)
+    for basis, mark in bases.items():
+        emit(wrapped(f"{mark} {basis}", "    "))
 
 
 def problems(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
@@ -109,7 +107,7 @@ def problems(db: Db = None, where: Where = None, style: OutputFormat = Format.ta
     columns = (
         Column("severity", "severity"),
         Column("code", "code"),
-        Column("line", "line", plain),
+        Column("line", "line", plain, optional=True),
         Column("count", "count", plain),
         Column("message", "message"),
     )

@@ -22,7 +22,7 @@ SELECT
     CASE WHEN count(total) = 0 THEN 'not measured' ELSE 'active over total hardware time' END
 FROM _logpipe.gna_counters
 GROUP BY run
-HAVING count(covers) > 0;  -- a run on the CPU prints no counters at all
+HAVING count(total) + count(covers) > 0;  -- a run on the CPU prints no counters at all
 
 COMMENT ON VIEW utilization IS 'One row per resource.';
 COMMENT ON COLUMN utilization.run IS 'The run.';

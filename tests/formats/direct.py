@@ -30,7 +30,7 @@ def read(path, *, chunk_bytes=1 << 20, small_bytes=SMALL_BYTES):
 
 def samples(run):
     """`{(name, metric): [(time_ms, value), ...]}`, as the store would be handed them."""
-    rows = pack([run]).samples.sort("time_ms", maintain_order=True)
+    rows = pack([run]).samples.sort("time_ms", "value")
     frames = rows.partition_by("series", as_dict=True, include_key=False)
     return {(run.series[n].name, run.series[n].metric): f.rows() for (n,), f in frames.items()}
 
