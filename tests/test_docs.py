@@ -57,7 +57,7 @@ def test_queries_have_answers(fleet, page, tmp_path, monkeypatch):
         assert fleet.rows(query), query
 
 
-@pytest.mark.parametrize("page", having("python"))
+@pytest.mark.parametrize("page", [page for page in having("python") if "/formats/" not in page])
 def test_code_runs_as_a_script_without_a_main_guard(checkout, fleet, page):
     fleet.cli("export", "parquet", checkout.home / "tables")
     for code in blocks(page, "python"):

@@ -16,7 +16,8 @@ from tests.support import ROOT, SAMPLES
 
 
 def fields(result_type):
-    for name, hint in typing.get_type_hints(result_type).items():
+    properties = {n: None for n, each in vars(result_type).items() if isinstance(each, property)}
+    for name, hint in (typing.get_type_hints(result_type) | properties).items():
         yield f"result {result_type.__name__}.{name}"
         for inner in (hint, *typing.get_args(hint)):
             if dataclasses.is_dataclass(inner):

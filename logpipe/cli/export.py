@@ -17,7 +17,7 @@ class Target(StrEnum):
 
 
 def export(
-    target: Annotated[Target, typer.Argument(metavar="perfetto|parquet", help="What to write.")],
+    target: Annotated[Target, typer.Argument(metavar="TARGET", help="What to write.")],
     out: Annotated[
         Path, typer.Argument(metavar="OUT", help="A file for perfetto, a folder for parquet.")
     ],

@@ -122,7 +122,7 @@ def problems(db: Db = None, where: Where = None, style: OutputFormat = Format.ta
 
 
 def sql(
-    query: Annotated[str, typer.Argument(help="One read-only statement.")],
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="One read-only statement.")],
     db: Db = None,
     style: OutputFormat = Format.table,
 ) -> None:
