@@ -7,10 +7,14 @@ import sys
 import sysconfig
 import time
 import zipfile
+from datetime import datetime
 from pathlib import Path
 
 import logpipe
-from logpipe.store.database import reading
+from logpipe.store.batch import pack
+from logpipe.store.catalogue import StoredRecording, StoredRun
+from logpipe.store.database import reading, writing
+from logpipe.store.writer import Writer
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
@@ -64,6 +68,20 @@ class Lab:
         assert "Traceback" not in str(done.stderr)
         assert "unexpectedly" not in str(done.stderr)
         return done
+
+
+def store_runs(db, runs):
+    """Write made-up runs with no reader: a dict by name, or a list to be named r0, r1 and so on."""
+    if not isinstance(runs, dict):
+        runs = {f"r{number}": run for number, run in enumerate(runs)}
+    recordings = []
+    for number, (name, run) in enumerate(runs.items()):
+        for problem in run.problems:
+            problem.path = name
+        stored = StoredRun(name, run.source, 1, run.labels, {}, datetime(2024, 1, 1))
+        recordings.append((StoredRecording(number, name, [], [], {}, 1, {}, [stored]), []))
+    with writing(db, create=True) as database:
+        Writer(database, db.parent).write(pack(list(runs.values())), recordings)
 
 
 def contents(lab):

@@ -4,7 +4,7 @@ import pytest
 
 import logpipe
 from logpipe.store.database import writing
-from tests.comparison.stores import store
+from tests.support import store_runs
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +20,7 @@ def compare(lab, empty_db):
 
     def compare(runs, *sides, limits=None, **options):
         shutil.copyfile(empty_db, lab.db)
-        store(lab.db, runs)
+        store_runs(lab.db, runs)
         if limits is not None:
             options["limits"] = lab.home / "limits.toml"
             options["limits"].write_text(limits, "utf-8")

@@ -1,12 +1,6 @@
-"""Stores of made-up runs, whose right answers are known by construction."""
-
-from datetime import datetime
+"""Made-up runs, whose right answers are known by construction."""
 
 from logpipe.model import Run, Series
-from logpipe.store.batch import pack
-from logpipe.store.catalogue import StoredRecording, StoredRun
-from logpipe.store.database import writing
-from logpipe.store.writer import Writer
 
 STEADY = (1 / 1.001, 1.0, 1.001)  # three repeats that settle any change of a percent or more
 
@@ -51,20 +45,8 @@ def run(
         made.fail(failure)
     if cut:
         made.cut_short("stops early.")
-    for problem in made.problems:
-        problem.path = "made-up.log"
     return made
 
 
 def repeats(build, ms, **rest):
     return [run(build, ms * factor, **rest) for factor in STEADY]
-
-
-def store(db, runs):
-    """Write the runs, named r0, r1 and so on."""
-    recordings = []
-    for number, each in enumerate(runs):
-        stored = StoredRun(f"r{number}", each.source, 1, each.labels, {}, datetime(2024, 1, 1))
-        recordings.append((StoredRecording(number, stored.name, [], [], {}, 1, {}, [stored]), []))
-    with writing(db, create=True) as database:
-        Writer(database, db.parent).write(pack(runs), recordings)

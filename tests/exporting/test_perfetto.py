@@ -9,9 +9,8 @@ from logpipe.errors import LogpipeError
 from logpipe.exporting import perfetto
 from logpipe.exporting.chrome_trace import Lanes
 from logpipe.model import Run, Series
-from tests.comparison.stores import store
 from tests.exporting import viewer
-from tests.support import DATA, SAMPLES
+from tests.support import DATA, SAMPLES, store_runs
 
 MS = 1_000_000
 
@@ -41,7 +40,7 @@ def timed(kind, name, *spans, **fields):
 
 
 def stored(lab, *runs):
-    store(lab.db, [Run("made-up", series=list(series)) for series in runs])
+    store_runs(lab.db, [Run("made-up", series=list(series)) for series in runs])
     return lab
 
 

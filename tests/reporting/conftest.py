@@ -3,15 +3,10 @@ import shutil
 
 import pytest
 
-import logpipe
-from tests.support import SAMPLES
-
 
 @pytest.fixture(scope="session")
-def sample_db(tmp_path_factory):
-    db = tmp_path_factory.mktemp("samples") / "samples.duckdb"
-    logpipe.ingest(SAMPLES, db=db, layout="{device}/{build}")
-    return db
+def sample_db(fleet):
+    return fleet.db
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,9 @@
 """Stores of made-up runs, and what a report makes of them."""
 
-from datetime import datetime
-
 from logpipe.model import Run, Series, Tensor
 from logpipe.reporting.content import gather
-from logpipe.store.batch import pack
-from logpipe.store.catalogue import StoredRecording, StoredRun
 from logpipe.store.database import reading, writing
-from logpipe.store.writer import Writer
+from tests.support import store_runs
 
 HOSTILE = (
     "<b>bold</b>",
@@ -51,15 +47,9 @@ def with_arena(made, size, steps, tensors, dump=1):
 
 def store(db, runs, findings=()):
     """`runs` maps names to runs. `findings` stand in for those of the rules, as dicts."""
-    recordings = []
-    for number, (name, each) in enumerate(runs.items()):
-        for problem in each.problems:
-            problem.path = name
-        stored = StoredRun(name, each.source, 1, each.labels, {}, datetime(2024, 1, 1))
-        recordings.append((StoredRecording(number, name, [], [], {}, 1, {}, [stored]), []))
-    with writing(db, create=True) as database:
-        Writer(database, db.parent).write(pack(list(runs.values())), recordings)
-        if findings is not None:
+    store_runs(db, runs)
+    if findings is not None:
+        with writing(db) as database:
             _plant(database, findings)
     return db
 
