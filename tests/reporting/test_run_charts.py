@@ -162,3 +162,17 @@ def test_what_was_not_measured_gives_no_plot_but_a_table(report):
     [section] = report(with_arena(made, 0, [0], [])).sections
     assert section.plots == []
     assert "rss" in [row["name"] for row in section.measures.rows]
+
+
+def test_rusage_records_give_the_load_of_each_thread_and_of_the_process(lab):
+    records = [
+        f"0:00:0{second}.000000000 7 0x55d0 TRACE GST_TRACER :0:: {name}-rusage, "
+        f"{owner}-id=(guint64)7, ts=(guint64){second}000000000, average-cpuload=(uint)1, "
+        f"current-cpuload=(uint){load * second}, time=(guint64){second}00000000;\n"
+        for second in (1, 2)
+        for name, owner, load in (("thread", "thread", 400), ("proc", "process", 100))
+    ]
+    lab.write({"gst.log": "".join(records)}).ingest()
+    content = content_of(lab.db)
+    assert traces(content, "-threads")["thread 7"]["y"] == [40, 80]
+    assert traces(content, "-cpu")["process 7"]["y"] == [10, 20]

@@ -100,7 +100,7 @@ def summary(run: RunScope) -> Iterator[Plot]:
     names = [(steady | _START)[key] for key in keys]
     figure = ranking(names, traces, room=52, xaxis=theme.axis(f"time ({unit.name})"))
     sql = f"SELECT * FROM latency\nWHERE {run.this} AND {equals('name', path['name'])}"
-    note = path["name"] + (f", {path['n']:,} timed." if path["n"] else ".")
+    note = path["name"] + (f", {path['n']:,} timed." if path["n"] else ", as logged.")
     yield run.plot("latency", "Latency and start-up" if starts else "Latency", figure, sql, note)
 
 

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from logpipe import text
-from logpipe.reporting.charts.shapes import PERCENT, SHORT_NAME, bar, hover, ranking, unit_for
+from logpipe.reporting.charts.shapes import (
+    PERCENT,
+    SHORT_NAME,
+    bar,
+    hover,
+    ranking,
+    resource_name,
+    unit_for,
+)
 from logpipe.reporting.kit import Plot, theme
 from logpipe.reporting.scope import Row, RunScope, tidy
 
@@ -49,7 +57,7 @@ def utilization(run: RunScope) -> Iterator[Plot]:
             "hoverinfo": "text",
         }
         traces.append(peaks)
-    names = [f"core {row['name']}" if row["kind"] == "cpu" else row["name"] for row in rows]
+    names = [resource_name(row["kind"], row["name"]) for row in rows]
     if len(names) > 12:  # too many rows to give each name a line of its own
         names = [theme.shortened(name, SHORT_NAME - 2) for name in names]
     most = max(1, *(row["peak"] or row["mean"] for row in rows))

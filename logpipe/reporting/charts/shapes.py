@@ -107,3 +107,9 @@ def _label_above(row: int, name: str) -> dict[str, Any]:
         "bgcolor": "rgba(255,255,255,0.8)",
         "showarrow": False,
     }
+
+
+def resource_name(kind: str, name: str) -> str:
+    """Cores, threads and processes are known by a number, which alone would say nothing."""
+    word = {"cpu": "core", "thread": "thread", "process": "process"}.get(kind)
+    return f"{word} {name}" if word else name

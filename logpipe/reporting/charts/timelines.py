@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from logpipe.reporting.charts.shapes import Unit, ranking, unit_for
+from logpipe.reporting.charts.shapes import Unit, ranking, resource_name, unit_for
 from logpipe.reporting.kit import Plot, theme
 from logpipe.reporting.scope import Row, Rows, RunScope, tidy
 
@@ -32,8 +32,9 @@ class _Clock(NamedTuple):
 def cpu(run: RunScope) -> Iterator[Plot]:
     yield from _lines(run, "cpu", "utilization", "cpu", "CPU usage per core", "usage")
     if not run.sampled("cpu", "utilization"):
-        yield from _lines(run, "process", "utilization", "cpu", "CPU usage of the process", "usage")
-    yield from _lines(run, "thread", "utilization", "threads", "CPU usage per thread", "usage")
+        title = "CPU usage of the process"
+        yield from _lines(run, "process", "load", "cpu", title, "share of all cores")
+    yield from _lines(run, "thread", "load", "threads", "CPU usage per thread", "share of one core")
 
 
 def processing(run: RunScope) -> Iterator[Plot]:
@@ -134,7 +135,7 @@ def _lines(run: RunScope, kind: str, metric: str, name: str, title: str, y: str)
     traces = []
     for index, (_, group) in enumerate(groupby(rows, key=lambda row: row["line"])):
         own = list(group)
-        label = f"core {own[0]['name']}" if kind == "cpu" else own[0]["name"]
+        label = resource_name(kind, own[0]["name"])
         both = {"legendgroup": str(index), "zorder": LINES - index}  # the first line matters most
         line: theme.Trace = {
             "name": theme.literal(label, 36),
