@@ -22,6 +22,5 @@ def write(comparison: Comparison, out: Path) -> Comparison:
         most_plots=MOST_PLOTS,
     )
     if warning := publish(out, html, made).warning:
-        warning = warning.removesuffix(" --no-png skips them.")  # a flag of `report` alone
         return replace(comparison, warnings=(warning, *comparison.warnings))
     return comparison

@@ -37,5 +37,6 @@ def report(
         raise UsageError(f"top must be 1 or more, not {top}.")
     with reading(db) as database:  # closed before the slow part, so that an ingest need not wait
         content = gather(database, where, int(top))
-    written = kit.publish(Path(out), page.html(content), content.plots, png=png)
+    html = page.html(content)
+    written = kit.publish(Path(out), html, content.plots, png=png, advice="--no-png skips them.")
     return ReportResult(written.page, written.pngs, terminal.summary(content), written.warning)

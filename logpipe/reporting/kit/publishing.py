@@ -17,11 +17,13 @@ class Published:
     warning: str | None  # why PNGs are missing, and the remedies
 
 
-def publish(out: Path, html: str, plots: Sequence[Plot], *, png: bool | None = None) -> Published:
+def publish(
+    out: Path, html: str, plots: Sequence[Plot], *, png: bool | None = None, advice: str = ""
+) -> Published:
     """Write `out/index.html`, then `out/plots/<id>.png`.
 
     With `png=None`, PNGs that cannot be made are a warning. With True they are an error, raised
-    after the page is written.
+    after the page is written. `advice` is a further remedy, which only the caller offers.
     """
     names = {} if png is False else {f"plots/{plot.id}.png": plot for plot in plots}
     page = out / "index.html"
@@ -40,8 +42,8 @@ def publish(out: Path, html: str, plots: Sequence[Plot], *, png: bool | None = N
         warning = (
             f"{page} was written, but {made}: {failure}. Install Chrome or Chromium (BROWSER_PATH "
             "names one that is not on PATH), or a kaleido that brings its own: "
-            "`pip install kaleido==0.2.1`. --no-png skips them."
-        )
+            f"`pip install kaleido==0.2.1`. {advice}"
+        ).rstrip()
         if png:
             raise LogpipeError(warning)
     return Published(page, tuple(out / name for name in written), warning)
