@@ -11,7 +11,7 @@ _COLUMNS = (
     Column("runs", "runs", "{:,}".format),
     Column("latency", "latency or rate", str),
     Column("memory", "peak memory", str),
-    Column("memory_kind", "kind"),
+    Column("memory_kind", "kind", optional=True),
 )
 
 
@@ -22,7 +22,7 @@ def summary(content: Content) -> str:
         message = wrapped(f"{finding['severity']}: {finding['message']}", "  ")
         blocks.append(message + "\n" + wrapped(f"  in {wording.where_found(finding)}", "  "))
     if (more := len(content.diagnoses) - TOP_FINDINGS) > 0:
-        blocks.append(f"... and {more:,} more: logpipe sql 'FROM findings'")
+        blocks.append(f"... and {more:,} more: logpipe sql 'SELECT run, message FROM findings'")
     elif not content.diagnoses:
         blocks.append("No findings.")
 

@@ -64,6 +64,18 @@ def test_every_plot_is_drawn_as_it_comes_into_view(opened, sample_db):
         assert page.locator(".modebar-btn").count() == 0
 
 
+def test_a_phones_first_screen_has_the_numbers_and_a_whole_finding(opened, sample_db):
+    with opened(sample_db, PHONE) as page:
+        for part in (".health", "#headline tbody tr", "#findings .finding p"):
+            box = page.locator(part).first.bounding_box()
+            assert box["y"] + box["height"] < PHONE["height"], part
+        page.locator("#headline .more > summary:visible").click()
+        on_phone = page.locator("#headline tbody tr:visible").all_inner_texts()
+        page.set_viewport_size(DESKTOP)
+        page.locator("#headline .more > summary:visible").click()
+        assert page.locator("#headline tbody tr:visible").all_inner_texts() == on_phone
+
+
 def test_legends_leave_room_for_the_plots_on_a_phone(opened, sample_db):
     with opened(sample_db, PHONE, {"model": "segmenter"}) as page:
         page.evaluate(SCROLL_THROUGH)
