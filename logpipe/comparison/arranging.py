@@ -33,13 +33,24 @@ class Names:
                 if row.metric.startswith("latency"):
                     paths.add(row.name)
         self.several = len(self._paths) > 1
+        rows: list[MetricChange | Check] = [*comparison.metrics, *comparison.checks]
+        groups = {group_of(row): row for row in rows if row.source}
+        labels = [set(row.labels.items()) for row in groups.values()]
+        shared = set.intersection(*labels) if len(labels) > 1 else set()
+        self._groups = {
+            title: wording.group_title(row.source, wording.telling(row.labels, shared))
+            for title, row in groups.items()
+        }
+
+    def group(self, title: str) -> str:
+        return self._groups.get(title, title)
 
     def metric(self, row: MetricChange) -> str:
         several = len(self._paths[group_of(row)]) > 1
         return wording.metric_title(row.metric, row.name, with_name=several)
 
     def full(self, row: MetricChange) -> str:
-        group = group_of(row) if self.several else row.labels.get("model")
+        group = self.group(group_of(row)) if self.several else row.labels.get("model")
         return " ".join(filter(None, (group, self.metric(row))))
 
 

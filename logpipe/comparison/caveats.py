@@ -8,8 +8,8 @@ from logpipe.comparison.evidence import Key, Run
 from logpipe.comparison.metrics import Measured
 from logpipe.comparison.pairing import PROFILED, Cell, Group, is_profiled, side_keys, usable
 from logpipe.comparison.result import Coverage
-from logpipe.comparison.wording import group_title, listed, metric_title
-from logpipe.text import counted
+from logpipe.comparison.wording import group_title, metric_title, telling
+from logpipe.text import counted, listed
 
 _UNLIKE_LENGTH = 2  # times as long
 
@@ -38,8 +38,7 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
     places: dict[str, dict[str, None]] = defaultdict(dict)
     shared = set.intersection(*(set(group.labels.items()) for group in figures))
     for group, measured in figures.items():
-        telling = {k: v for k, v in group.labels.items() if k == "model" or (k, v) not in shared}
-        title = group_title(group.source, telling)
+        title = group_title(group.source, telling(group.labels, shared))
         for side, devices in _unpaired(group).items():
             on = f" on {listed(devices, 10)}" if any(devices) else ""
             places[f"Only in {side}, so not compared"][title + on] = None
@@ -51,6 +50,11 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
             for run in _runs(cell):
                 for trouble, place in _of_run(run, cell.paired):
                     places[trouble][place] = None
+    for key in _lone_differences(figures):
+        places["To pair groups that differ in one label"][f"--ignore-label {key}"] = None
+    for side in dict.fromkeys(run.side for g in figures for c in g.cells for run in _runs(c)):
+        for path in side.copies:
+            places["Copies of other logs, so not counted as repeats"][side.prefix + path] = None
     return [f"{trouble}: {listed(list(where), 3, '; ')}." for trouble, where in places.items()]
 
 
@@ -65,6 +69,19 @@ def _unpaired(group: Group) -> dict[str, list[str]]:
         if not cell.paired:
             devices[_runs(cell)[0].side.name].append(cell.device)
     return devices
+
+
+def _lone_differences(groups: Collection[Group]) -> Iterator[str]:
+    """Labels that alone keep a source's only group in one side from its only group in the other."""
+    by_source = defaultdict(list)
+    for group in groups:
+        by_source[group.source].append(group)
+    for found in by_source.values():
+        if len(found) == 2 and not any(group.paired for group in found):
+            one, other = found
+            keys = {key for key, _ in one.labels.items() ^ other.labels.items()}
+            if len(keys) == 1 and _unpaired(one).keys() != _unpaired(other).keys():
+                yield from keys
 
 
 def _of_run(run: Run, paired: bool) -> Iterator[tuple[str, str]]:

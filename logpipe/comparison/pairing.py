@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from logpipe.comparison.evidence import Run
-from logpipe.comparison.wording import listed
 from logpipe.errors import LogpipeError
+from logpipe.text import listed
 
 PROFILED = "profiled"
 NO_DEVICE = ""

@@ -11,6 +11,7 @@ from pathlib import Path
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.labels import KEY, is_label_key, parse_pairs
+from logpipe.problems import Code
 from logpipe.store.database import Database, reading
 from logpipe.store.selection import Where, condition, selected
 from logpipe.text import storable
@@ -18,6 +19,7 @@ from logpipe.text import storable
 SideLike = PathLike | Mapping[str, str]
 
 _NEXT_PAIR = re.compile(rf",(?={KEY.pattern}=)")  # any other comma belongs to a value
+_TOLD_APART = (Code.DUPLICATE, Code.RUN_FAILED)  # the caveats have a line for each
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Side:
     keys: frozenset[str]  # the labels that define it
     prefix: str = ""  # for run names, which two temporary databases may share
     problems: tuple[str, ...] | None = None  # met while reading a path; None for stored runs
+    copies: tuple[str, ...] = ()  # files of a path that repeat another's bytes
 
 
 @contextmanager
@@ -79,10 +82,11 @@ def _from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
     with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
         db = Path(folder, "side.duckdb")
         result = ingest(path.absolute() if str(path) == "-" else path, db=db)
+        copies = tuple(each["path"] for each in result.problems if each["code"] == Code.DUPLICATE)
         problems = tuple(
             f"{name}: {problem['path']}: {problem['message']}"
             for problem in result.problems
-            if problem["severity"] != "info"
+            if problem["severity"] != "info" and problem["code"] not in _TOLD_APART
         )
         if not result.runs:
             advice = "`logpipe ingest --help` lists the formats."
@@ -92,7 +96,7 @@ def _from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
         keys = frozenset(key for key, _, value in pairs if value and is_label_key(key))
         with reading(db) as database:
             selected(database, where)
-            yield Side(name, database, condition(where), keys, f"{name}: ", problems)
+            yield Side(name, database, condition(where), keys, f"{name}: ", problems, copies)
 
 
 def _short(path: Path, paths: list[Path]) -> str:

@@ -17,9 +17,8 @@ from logpipe.comparison.arranging import (
 )
 from logpipe.comparison.inference import MOST_RUNS
 from logpipe.comparison.result import SEVERITY, Check, Comparison, MetricChange
-from logpipe.comparison.wording import listed
 from logpipe.tables import Column
-from logpipe.text import counted
+from logpipe.text import counted, listed
 
 _DEVICES, _LAYERS, _LINES = 10, 4, 8  # how many are named before "and N more"
 _SHORT_TITLE = 10
@@ -46,7 +45,7 @@ def summarise(comparison: Comparison, most_rows: int) -> Summary:
     shown = set(map(id, sorted(fleet, key=lambda row: -SEVERITY[row.verdict])[:most_rows]))
     rest = len(fleet) - len(shown)
     sections = {
-        "Checks": _checks(comparison.checks),
+        "Checks": _checks(comparison.checks, names),
         "Worst devices": list(_devices(comparison, names)),
         "Where": list(_layers(comparison, names)),
         "To settle it": list(_advice(comparison, names)),
@@ -72,7 +71,7 @@ def _reason(comparison: Comparison, names: Names) -> str:
     fleet = [row for row in rows if row.device is None]
     if checks and not fleet:
         first = checks[0]
-        what = group_of(first) if names.several else first.labels.get("model")
+        what = names.group(group_of(first)) if names.several else first.labels.get("model")
         alike = [each for each in checks if replace(each, device=first.device) == first]
         return _placed(first.message, what, [each.device for each in alike if each.device])
     if verdict == "pass":  # the row that came nearest to its limit
@@ -121,7 +120,7 @@ def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Colu
 
 def _cells(row: MetricChange, names: Names) -> dict[str, str]:
     return {
-        "group": group_of(row),
+        "group": names.group(group_of(row)),
         "metric": names.metric(row),
         "baseline": wording.amount(row.baseline, row.unit),
         "candidate": wording.amount(row.candidate, row.unit),
@@ -131,12 +130,12 @@ def _cells(row: MetricChange, names: Names) -> dict[str, str]:
     }
 
 
-def _checks(checks: Sequence[Check]) -> list[str]:
+def _checks(checks: Sequence[Check], names: Names) -> list[str]:
     """Devices with the same fault share a line."""
     devices: dict[tuple[str, str], list[str]] = defaultdict(list)
     for check in sorted(checks, key=lambda check: -SEVERITY[check.verdict]):
         message = check.message + (": met" if check.verdict == "pass" else "")
-        devices[group_of(check), message] += filter(None, [check.device])
+        devices[names.group(group_of(check)), message] += filter(None, [check.device])
     return [_placed(message, group, where) for (group, message), where in devices.items()]
 
 
@@ -173,7 +172,7 @@ def _layers(comparison: Comparison, names: Names) -> Iterator[str]:
     for title, layers in layers_by_group(comparison).items():
         if steps := largest_steps(layers, _LAYERS):
             parts = ", ".join(f"{name} {wording.signed_ms(ms)}" for name, ms in steps)
-            yield f"{title}: {parts}" if names.several else parts
+            yield f"{names.group(title)}: {parts}" if names.several else parts
 
 
 def _advice(comparison: Comparison, names: Names) -> Iterator[str]:

@@ -10,6 +10,7 @@ from logpipe.comparison.summary import summarise
 
 _MOST_ROWS = 40
 _INDENT = "  "
+_LISTS = ("Worst devices", "Where")  # sections of names with figures; the others are prose
 
 
 def render(comparison: Comparison) -> str:
@@ -23,7 +24,8 @@ def render(comparison: Comparison) -> str:
     if summary.rows_left_out:
         lines.append(summary.rows_left_out)
     for title, section in summary.sections.items():
-        lines += ["", title, *(_filled(_phrases(line), _INDENT) for line in section)]
+        split = _phrases if title in _LISTS else lambda prose: [prose]
+        lines += ["", title, *(_filled(split(line), _INDENT) for line in section)]
     return "\n".join(lines)
 
 
@@ -36,7 +38,7 @@ def besides_metrics(comparison: Comparison) -> list[str]:
 
 
 def _phrases(line: str) -> list[str]:
-    return re.split("(?<=[;:]) " if "; " in line else "(?<=[,:]) ", line)
+    return re.split("(?<=[,:]) ", line)
 
 
 def _filled(phrases: Sequence[str], indent: str = "") -> str:

@@ -1,21 +1,21 @@
 """Names and numbers as every form of a comparison spells them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from logpipe import text
 from logpipe.comparison.result import MetricChange
 from logpipe.labels import spell
 
 
-def listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return separator.join(items[:most]) + more
-
-
 def group_title(source: str | None, labels: Mapping[str, str]) -> str:
     others = {key: value for key, value in labels.items() if key != "model"}
     what = " ".join(filter(None, (labels.get("model"), spell(others))))
     return f"{what} ({source})" if what and source else what or source or ""
+
+
+def telling(labels: Mapping[str, str], shared: Collection[tuple[str, str]]) -> dict[str, str]:
+    """The model, and the labels that not every group has."""
+    return {k: v for k, v in labels.items() if k == "model" or (k, v) not in shared}
 
 
 def metric_title(metric: str, name: str, *, with_name: bool = False) -> str:

@@ -11,7 +11,7 @@ from logpipe.exporting import destination, timeline
 from logpipe.exporting.chrome_trace import HEADER, Trace
 from logpipe.store.database import Database, reading
 from logpipe.store.selection import Where, selected
-from logpipe.text import counted
+from logpipe.text import counted, listed
 
 _NAMES_SHOWN = 3
 
@@ -60,7 +60,8 @@ def _not_timed(database: Database, runs: str, series: list[timeline.TimedSeries]
     )
     notes = []
     if absent := [run for run, _ in stored if run not in timed]:
-        notes.append(f"Left out {counted(len(absent), 'run')} with no clock: {_some(absent)}.")
+        some = listed(absent, _NAMES_SHOWN)
+        notes.append(f"Left out {counted(len(absent), 'run')} with no clock: {some}.")
     if untimed := sum(samples - timed[run] for run, samples in stored if run in timed):
         notes.append(f"Left out {counted(untimed, 'sample')} with no clock from the other runs.")
     return notes
@@ -82,19 +83,14 @@ def _not_as_logged(series: list[timeline.TimedSeries], written: int) -> list[str
     if sampled := {e.run for e in planned if e.role == "counter" and e.metric == "time"}:
         notes.append(
             f"Times are counters, not slices, in {counted(len(sampled), 'run')} whose log only "
-            f"samples them: {_some(sorted(sampled))}."
+            f"samples them: {listed(sorted(sampled), _NAMES_SHOWN)}."
         )
     if moved := {each.run for each in planned if each.origin_ms}:
         notes.append(
             f"Moved the clock of {counted(len(moved), 'run')} to begin at 0: "
-            f"{_some(sorted(moved))}."
+            f"{listed(sorted(moved), _NAMES_SHOWN)}."
         )
     return notes
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _is_ours(stream: BinaryIO) -> bool:

@@ -13,7 +13,7 @@ import logpipe
 from logpipe.cli import main
 from logpipe.comparison import api, markdown, terminal
 from tests.comparison.stores import repeats, run
-from tests.support import ROOT, SAMPLES
+from tests.support import ROOT, SAMPLES, trace
 
 CAMERA = SAMPLES / "camera-a"
 
@@ -185,3 +185,25 @@ def test_a_delegate_against_the_cpu(lab):
 def test_the_documented_example_is_what_the_command_prints():
     page = (ROOT / "docs" / "compare.md").read_text("utf-8")
     assert f"\n{terminal.render(logpipe.compare(CAMERA / '409', CAMERA / '412'))}\n```" in page
+
+
+def test_copies_in_two_paths_share_one_warning(lab):
+    lab.write({f"{side}/{n}.log": trace(ms) for side, ms in (("a", 1), ("b", 2)) for n in (1, 2)})
+    result = logpipe.compare(lab.logs / "a", lab.logs / "b")
+    assert result.warnings == (
+        "Copies of other logs, so not counted as repeats: a: 2.log; b: 2.log.",
+    )
+
+
+def test_labels_that_all_groups_share_are_left_out_of_their_titles(compare):
+    runs = [run(b, 10, model="det", batch="1", threads=n) for b in (1, 2) for n in "14"]
+    shown = terminal.render(compare(runs))
+    assert "\ndet threads=4 (tflite)\n" in shown
+    assert "batch" not in shown
+
+
+@pytest.mark.parametrize(("build", "advised"), [(2, True), (1, False)])
+def test_the_label_that_keeps_a_source_unpaired_is_named(compare, build, advised):
+    runs = [run(1, 10), run(2, 10), run(1, 10, source="gna", model="a")]
+    result = compare([*runs, run(build, 10, source="gna", model="b")])
+    assert any("--ignore-label model" in each for each in result.warnings) == advised
