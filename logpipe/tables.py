@@ -22,6 +22,7 @@ from logpipe.text import MISSING, for_markdown, for_spreadsheet, for_terminal
 Row = Mapping[str, Any]
 GAP = "  "
 NARROWEST = 8
+READABLE = 20  # wrapped text needs a column this wide
 _WORD = re.compile(r"[^ /]*[ /]+|[^ /]+")  # a line can break after a blank, or a slash in a name
 
 
@@ -70,6 +71,30 @@ def as_terminal(
         for _, texts in group:
             lines += set_row(texts)
     return "\n".join(lines)
+
+
+def as_records(rows: Sequence[Row], columns: Sequence[Column]) -> str:
+    """A line per column and a block per row, for rows too wide to be read as a table."""
+    titles = [for_terminal(column.title) for column in columns]
+    left = max(map(_width, titles)) + len(GAP)
+    room = max(shutil.get_terminal_size().columns - left, 2 * NARROWEST)
+
+    def lines(row: Row) -> Iterator[str]:
+        for title, column in zip(titles, columns, strict=True):
+            pieces = _wrap(for_terminal((column.show or plain)(row[column.key])), room)
+            for name, piece in zip_longest([title], pieces, fillvalue=""):
+                yield (name + " " * (left - _width(name)) + piece).rstrip()
+
+    return "\n\n".join("\n".join(lines(row)) for row in rows)
+
+
+def is_cramped(rows: Sequence[Row], columns: Sequence[Column]) -> bool:
+    """Whether the terminal would leave some column too narrow to read."""
+    needed = len(GAP) * (len(columns) - 1)
+    for column in columns:
+        widest = max((_width(plain(row[column.key])) for row in rows), default=0)
+        needed += max(_width(column.title), min(widest, READABLE))
+    return len(columns) > 1 and needed > shutil.get_terminal_size().columns
 
 
 def as_markdown(rows: Sequence[Row], columns: Sequence[Column]) -> str:

@@ -14,7 +14,7 @@ from logpipe.cli.options import Db, Format, OutputFormat
 from logpipe.cli.output import command, emit_runs, say
 from logpipe.defaults import WAIT_SECONDS, database_path
 from logpipe.labels import parse_pairs
-from logpipe.text import counted
+from logpipe.text import counted, listed
 
 if TYPE_CHECKING:
     from logpipe.ingestion.job import IngestResult, Observer
@@ -144,10 +144,10 @@ def _summarise(result: "IngestResult", db: Path | None, dry_run: bool) -> None:
     if result.unchanged:
         say(f"Already stored: {counted(result.unchanged, 'recording')}.")
     if skipped := [problem["path"] for problem in result.problems if problem["code"] == "skipped"]:
-        more = ", ..." if len(skipped) > SKIPPED_SHOWN else "."
-        say(f"Skipped {counted(len(skipped), 'file')}: {', '.join(skipped[:SKIPPED_SHOWN])}{more}")
+        say(f"Skipped {counted(len(skipped), 'file')}: {listed(skipped, SKIPPED_SHOWN)}.")
     if not (result.runs or result.unchanged):
-        say("error: no log was stored. `logpipe ingest --help` lists the formats.")
+        way = "" if serious else " `logpipe ingest --help` lists the formats."
+        say(f"error: no log was stored.{way}")
     if dry_run:
         return
     if serious or len(skipped) > SKIPPED_SHOWN:

@@ -9,7 +9,7 @@ import typer
 from logpipe import text
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, emit_runs
-from logpipe.tables import Column, Row, plain, wrapped
+from logpipe.tables import Column, Row, as_records, is_cramped, plain, wrapped
 
 
 class By(StrEnum):
@@ -128,6 +128,8 @@ def sql(
 ) -> None:
     """Run read-only SQL on the views.
 
+    Rows too wide for the terminal are printed as blocks, with a line per column.
+
     \b
     Examples:
       logpipe sql 'SHOW TABLES'
@@ -141,7 +143,10 @@ def sql(
         Column(key, key, plain if any(_is_number(row[key]) for row in rows) else None)
         for key in (rows[0] if rows else ())
     ]
-    emit_rows(rows, columns, style)
+    if style is Format.table and is_cramped(rows, columns):
+        emit(as_records(rows, columns))
+    else:
+        emit_rows(rows, columns, style)
 
 
 def _view(name: str, db: Path | None, where: list[str] | None) -> list[dict[str, Any]]:

@@ -96,6 +96,14 @@ def test_tables_fit_80_columns_and_every_format_has_the_same_rows(fleet, argumen
     assert len(fleet.cli(*arguments, "--format", "markdown").stdout.splitlines()) == count + 2
 
 
+def test_sql_prints_rows_that_are_too_wide_as_blocks(fleet):
+    words = "word " * 20
+    query = f"SELECT '{words}' AS a, a AS b, a AS c, a AS long, n FROM range(2) AS t(n)"
+    blocks = fleet.cli("sql", query).stdout.split("\n\n")
+    assert [block.splitlines()[-1] for block in blocks] == ["n     0", "n     1"]
+    assert blocks[0].splitlines()[:2] == ["a    " + " word" * 15, "     " + " word" * 5]
+
+
 def test_where_takes_wildcards_and_nothing_else_is_special(lab):
     lab.write({"a_1": trace(1), "ab1": trace(2), "a%": trace(3)}).ingest()
     assert [row["run"] for row in rows(lab, "runs", "--where", "run=a_*")] == ["a_1"]
