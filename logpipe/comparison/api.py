@@ -12,6 +12,7 @@ from logpipe.comparison.sides import Side, SideLike
 from logpipe.comparison.verdicts import judge
 from logpipe.defaults import THRESHOLD_PCT, PathLike
 from logpipe.errors import LogpipeError, UsageError
+from logpipe.text import listed
 
 
 def compare(
@@ -60,6 +61,9 @@ def _compare(base: Side, candidate: Side, thresholds: Thresholds, ignore: set[st
     found = [check for item in figures.items() for check in checks.breakages(*item)]
     warnings = [*caveats.warnings(figures, ignore), *(base.problems or ())]
     warnings += candidate.problems or ()
+    if copies := [side.prefix + path for side in (base, candidate) for path in side.copies]:
+        some = listed(copies, 2, "; ")
+        warnings.append(f"Copies of other logs, so not counted as repeats: {some}.")
     if not metrics and worst(check.verdict for check in found) != "regression":
         problem = f"{base.name} and {candidate.name} have no figure in common to compare."
         raise LogpipeError("\n  ".join([problem, *warnings[:10]]))

@@ -52,9 +52,6 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
                     places[trouble][place] = None
     for key in _lone_differences(figures):
         places["To pair groups that differ in one label"][f"--ignore-label {key}"] = None
-    for side in dict.fromkeys(run.side for g in figures for c in g.cells for run in _runs(c)):
-        for path in side.copies:
-            places["Copies of other logs, so not counted as repeats"][side.prefix + path] = None
     return [f"{trouble}: {listed(list(where), 3, '; ')}." for trouble, where in places.items()]
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.labels import KEY, is_label_key, parse_pairs
-from logpipe.problems import Code
 from logpipe.store.database import Database, reading
 from logpipe.store.selection import Where, condition, selected
 from logpipe.text import storable
@@ -19,7 +18,7 @@ from logpipe.text import storable
 SideLike = PathLike | Mapping[str, str]
 
 _NEXT_PAIR = re.compile(rf",(?={KEY.pattern}=)")  # any other comma belongs to a value
-_TOLD_APART = (Code.DUPLICATE, Code.RUN_FAILED)  # the caveats have a line for each
+_TOLD_APART = ("duplicate", "run_failed")  # a comparison has a line for each
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
     with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
         db = Path(folder, "side.duckdb")
         result = ingest(path.absolute() if str(path) == "-" else path, db=db)
-        copies = tuple(each["path"] for each in result.problems if each["code"] == Code.DUPLICATE)
+        copies = tuple(each["path"] for each in result.problems if each["code"] == "duplicate")
         problems = tuple(
             f"{name}: {problem['path']}: {problem['message']}"
             for problem in result.problems
