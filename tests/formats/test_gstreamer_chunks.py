@@ -4,11 +4,13 @@ import random
 import shutil
 from itertools import chain, islice
 
+import polars as pl
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import generate
+from logpipe.formats.gstreamer import tracer_shapes
 from tests.formats import direct
 from tests.formats import gstreamer_reference as reference
 from tests.support import DATA, SAMPLES
@@ -113,3 +115,24 @@ def test_processes_and_restarts_across_chunks(tmp_path):
     for chunk_bytes in (20_000, len("".join(part(1, 7) + part(2, 8))), 10**6):
         runs, _ = both_ways(log, chunk_bytes)
         assert [line for _, line, *_ in runs] == [1, 2, 801]
+
+
+def test_names_in_other_scripts_take_the_fast_path(tmp_path):
+    """Offsets in characters and in bytes differ there."""
+    name = "推論" * 12
+    text = "".join(islice(generate.shark_lines(1), 300)).replace("infer", name)
+    (log := tmp_path / "gst.log").write_text(text, encoding="utf-8")
+    _, others = tracer_shapes.parse(
+        pl.read_lines(text.encode(), name="text", row_index_name="line")
+    )
+    assert others.is_empty()
+    assert name in str(both_ways(log, 10**6))
+
+
+def test_ctf_damage_just_before_a_border_still_costs_the_event_before_it(tmp_path):
+    events = [generate.ctf_event(n * 10**6, "proctime", ("a",), (5,)) for n in range(40)]
+    nameless = generate.ctf_event(9 * 10**6, "proctime", ("",), (5,))
+    data = generate.ctf_header() + b"".join([*events[:9], nameless, *events[9:]])
+    (tmp_path / "datastream").write_bytes(data)
+    [(*_, samples)], _ = both_ways(tmp_path, 200)
+    assert len(samples["a", "time"]) == 8

@@ -52,7 +52,7 @@ class Decoder:
 
     def frame(self, data: bytes) -> tuple[list[bytes], bytes]:
         """The whole events that `data` starts with, and the rest."""
-        event = b"|".join(layout.pattern() for layout in self.layouts)
+        event = self._any_event()
         # Without the last alternative, `findall` would skip what it cannot match, in silence.
         events: list[bytes] = re.findall(event + b"|.+", data, re.DOTALL)
         whole = not events or re.fullmatch(event, events[-1], re.DOTALL)
@@ -60,15 +60,19 @@ class Decoder:
 
     def obstacle(self, rest: bytes) -> int | None:
         """The id that `rest` starts with, unless it may be an event that is merely cut."""
-        event_id = int.from_bytes(rest[:2], "little")
-        known = any(layout.id == event_id for layout in self.layouts)
-        return None if len(rest) < 2 or (known and len(rest) < _LONGEST_EVENT) else event_id
+        completed = rest[:_LONGEST_EVENT] + b"x\0" * _LONGEST_EVENT
+        if len(rest) < 2 or re.match(self._any_event(), completed, re.DOTALL):
+            return None
+        return int.from_bytes(rest[:2], "little")
 
     def border(self, data: bytes) -> int | None:
         """An offset in `data` that is almost surely between events: it lies amid a row of them."""
-        event = b"|".join(layout.pattern(b"[^\\0-\\x1f]") for layout in self.layouts)
+        event = self._any_event(letter=b"[^\\0-\\x1f]")
         row = re.search(b"(?:%b){6}()(?:%b){2}" % (event, event), data, re.DOTALL)
         return row.start(1) if row else None
+
+    def _any_event(self, letter: bytes = b"[^\\0]") -> bytes:
+        return b"|".join(layout.pattern(letter) for layout in self.layouts)
 
     def _plainly(self, events: Sequence[bytes], times_us: Sequence[int], decoded: Decoded) -> None:
         layouts = {layout.id.to_bytes(2, "little"): layout for layout in self.layouts}

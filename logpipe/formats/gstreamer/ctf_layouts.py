@@ -3,7 +3,7 @@
 import re
 import struct
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from logpipe.formats.gstreamer.events import NUMBERS, PERIODIC
 from logpipe.problems import Code, Refusal
@@ -48,8 +48,9 @@ class Layout:
         """Its fields are cores, or (before GstShark 0.5.2) pads."""
         return self.record in PERIODIC and len(self.numbers) == len(self.fields)
 
-    def pattern(self, letter: bytes = b"[^\\0]") -> bytes:
-        """A regex for one whole event."""
+    @cache  # noqa: B019 (there are only a few layouts)
+    def pattern(self, letter: bytes) -> bytes:
+        """A regex for one whole event, whose names are made of `letter`."""
         parts = [re.escape(self.id.to_bytes(2, "little")), b".{4}"]
         for _, code in self.fields:
             if code == _STRING:

@@ -18,7 +18,6 @@ _SAMPLE_LINES = 1000
 _CLOCK_FIRST = re.compile(f"{CLOCK} ")
 _UNDER_A_MINUTE = "(string)0:00:"
 _TEXT, _TAIL = pl.col("text"), pl.col("tail")
-_RAW = _TEXT.cast(pl.Binary)
 
 
 @dataclass(frozen=True)
@@ -131,11 +130,11 @@ def parse(lines: pl.DataFrame) -> tuple[list[Regular], pl.DataFrame]:
 def _take(shape: Shape, lines: pl.DataFrame, width: int) -> Regular:
     """The lines that have this shape, after a clock that is `width` long."""
     cut, clock = pl.col("cut"), pl.col("clock")
-    constant = [_RAW.bin.slice(width, cut - width), *shape.naming]
+    constant = [_TEXT.str.slice(width, cut - width), *shape.naming]
     frame = (
         lines.with_columns(cut=_TEXT.str.find(shape.marker, literal=True).cast(pl.Int64))
         .filter(cut > width, clock.is_not_null())
-        .with_columns(tail=_RAW.bin.slice(cut + len(shape.marker)).cast(pl.String))
+        .with_columns(tail=_TEXT.str.slice(cut + len(shape.marker)))
         .filter(_TAIL.str.contains(f"^{shape.pattern}"))
         .with_columns(shape.cells)
         .with_columns(**shape.values)
