@@ -25,7 +25,7 @@ class Decoded:
     """The whole events at the start of a chunk. Its clock begins before any wrap."""
 
     stop: int  # where they end in the file
-    blocked_by: int | None = None  # the id of what follows, if more bytes would not decode it
+    blocked_by: int | None = None  # the id of what follows, if that is no event
     events: Events = field(default_factory=Events)
     ids: set[int] = field(default_factory=set)
     leaps: int = 0
@@ -38,7 +38,8 @@ class Decoder:
 
     def __call__(self, chunk: Chunk) -> Decoded:
         events, rest = self.frame(chunk.read())
-        decoded = Decoded(chunk.stop - len(rest), self.obstacle(rest))
+        stop = chunk.stop - len(rest)
+        decoded = Decoded(stop, self.obstacle(chunk.file.read(stop, stop + _LONGEST_EVENT)))
         if decoded.blocked_by is not None and events:
             # Damage shows only where the next event should begin, so the last may hold it.
             decoded.stop -= len(events.pop())
@@ -59,8 +60,8 @@ class Decoder:
         return events, b"" if whole else events.pop()
 
     def obstacle(self, rest: bytes) -> int | None:
-        """The id that `rest` starts with, unless it may be an event that is merely cut."""
-        completed = rest[:_LONGEST_EVENT] + b"x\0" * _LONGEST_EVENT
+        """The id that `rest` starts with, unless that is an event, whole or merely cut."""
+        completed = rest[:_LONGEST_EVENT] + b"filler\0" * LONGEST_NAME
         if len(rest) < 2 or re.match(self._any_event(), completed, re.DOTALL):
             return None
         return int.from_bytes(rest[:2], "little")
