@@ -127,3 +127,9 @@ def test_other_tracers_beside_live_are_a_run_of_their_own(lab):
 def test_log_alone_says_what_is_missing(lab):
     assert not lab.write({"log": "t\n0 1000 . .\n"}).ingest().ok
     assert "log_metadata" in lab.value("SELECT message FROM problems")
+
+
+def test_an_empty_log_is_not_passed_over(lab):
+    ingest(lab, "", **{"buffer-infer-src": "0.000000 0\n0.100000 1\n"})
+    assert lab.rows("SELECT status, per_second FROM runs, throughput") == [("partial", 10)]
+    assert lab.warnings() == ["empty_trace"]

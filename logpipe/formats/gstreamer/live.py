@@ -41,6 +41,9 @@ def read(reading: Reading, names: File, log: File | None, buffer_files: Sequence
     if log is None:
         message = "has no file `log` beside it, so only buffer rates are known."
         run.note(Code.MISSING_FILE, message, path=names.path)
+    elif not log.size:
+        message = "is empty, so the run ended before the first tick or the copy failed."
+        run.cut_short(message, code=Code.EMPTY_TRACE, path=log.path)
     display = _read_log(reading, run, log, index) if log else Parsed(0)
     buffers = _read_buffers(reading, run, buffer_files, index)
     _LiveRun(run, index, display, buffers).fill()
