@@ -24,6 +24,7 @@ GAP = "  "
 NARROWEST = 8
 READABLE = 20  # wrapped text needs a column this wide
 _WORD = re.compile(r"[^ /]*[ /]+|[^ /]+")  # a line can break after a blank, or a slash in a name
+_PART = re.compile(r"[^_]*_+|[^_]+")  # and after an underscore, in a word that fits no line
 
 
 class Column(NamedTuple):
@@ -173,7 +174,8 @@ def _wrap(text: str, width: int) -> list[str]:
         return [text]
     lines = [""]
     for word in _WORD.findall(text):
-        if lines[-1] and _width(lines[-1] + word.rstrip()) > width:
-            lines.append("")
-        lines[-1] += word
+        for part in _PART.findall(word) if _width(word.rstrip()) > width else [word]:
+            if lines[-1] and _width(lines[-1] + part.rstrip()) > width:
+                lines.append("")
+            lines[-1] += part
     return [piece for line in lines for piece in chop_cells(line.rstrip(), width)]

@@ -54,7 +54,9 @@ def top(
         rows = database.rows(top_sql(by.value, k, chosen, per_run=per_run))
     columns = [Column("rank", "#", str), Column("layer", "layer")]
     if by is By.time:
-        columns += [Column("kind", "kind"), Column("op_type", "type", optional=True)]
+        if any(row["kind"] != "layer" for row in rows):  # long names need the room
+            columns += [Column("kind", "kind")]
+        columns += [Column("op_type", "type", optional=True)]
         columns += [Column("mean_ms", "per pass", text.milliseconds)]
     else:
         columns += [

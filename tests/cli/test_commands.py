@@ -104,6 +104,12 @@ def test_sql_prints_rows_that_are_too_wide_as_blocks(fleet):
     assert blocks[0].splitlines()[:2] == ["a    " + " word" * 15, "     " + " word" * 5]
 
 
+def test_a_name_too_long_for_its_column_breaks_between_its_words(fleet):
+    name = "LOCAL_RESPONSE_NORMALIZATION"
+    shown = fleet.cli("sql", f"SELECT '{name}' AS op", env=os.environ | {"COLUMNS": "20"}).stdout
+    assert shown.splitlines() == ["op", "LOCAL_RESPONSE_", "NORMALIZATION"]
+
+
 def test_where_takes_wildcards_and_nothing_else_is_special(lab):
     lab.write({"a_1": trace(1), "ab1": trace(2), "a%": trace(3)}).ingest()
     assert [row["run"] for row in rows(lab, "runs", "--where", "run=a_*")] == ["a_1"]
