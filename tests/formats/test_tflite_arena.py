@@ -140,3 +140,9 @@ def test_input_past_a_limit_is_refused_by_name(lab):
     assert "1,000,000 numbers in a range list" in refusals["live tensors"]
     assert "numbers in a range list" in refusals["plan"]
     assert "tensors times steps" in refusals["steps"]
+
+
+def test_a_tensor_that_is_never_freed_lives_to_the_last_step(lab):
+    lab.ingest(SAMPLES / "phone-d" / "412" / "conformer.log")
+    # The plan has three steps, and the log says [0, 139], which is the largest node id.
+    assert lab.rows("SELECT first_step, last_step FROM tensors WHERE tensor = 0") == [(0, 2)]

@@ -267,3 +267,64 @@ def test_other_programs_with_similar_lines_make_no_run(lab):
     ).ingest()
     assert lab.column("SELECT path FROM runs") == ["ours"]
     assert lab.warnings() == []
+
+
+def test_a_last_line_that_is_provably_whole_needs_no_line_end(lab):
+    memory = RESULTS + "Memory footprint delta from the start of the tool (MB): init=0 overall="
+    lab.write(
+        {
+            "average": RESULTS.rstrip(),
+            "average cut": RESULTS.rstrip()[:-1],
+            "kib 396": memory + "0.386719",
+            "kib 7360": memory + "7.1875",
+            "kib 7360 cut": memory + "7.187",
+            "kib open": memory + "12.5",  # 12.5039 starts so too
+        }
+    ).ingest()
+    footprint = "LEFT JOIN latency USING (run) LEFT JOIN memory USING (run)"
+    assert by_file(lab, "status, mean_ms, peak_bytes", footprint) == {
+        "average": [("ok", 2, None)],
+        "average cut": [("partial", 2, None)],
+        "kib 396": [("ok", 2, 396 * 1024)],
+        "kib 7360": [("ok", 2, 7360 * 1024)],
+        "kib 7360 cut": [("partial", 2, None)],
+        "kib open": [("partial", 2, None)],
+    }
+
+
+def test_wrapped_lines_above_the_first_telling_one_are_read_too(lab):
+    pasted = {
+        "settings": "Num threads: [2]\nGraph: [net.tflite]\n" + RESULTS,
+        "tail": MEASURED + TIMINGS,
+    }
+    for name, text in pasted.items():
+        lab.write({name: "".join(f"app.js:11 [WASM] {line}\n" for line in text.splitlines())})
+    lab.ingest()
+    assert by_file(lab, "labels['threads'], n, max_ms", "JOIN latency USING (run)") == {
+        "settings": [("2", 50, 2.5)],
+        "tail": [(None, 50, 2.5)],
+    }
+    assert lab.warnings() == []
+
+
+def test_very_slow_runs_and_exponents_of_three_digits(lab):
+    log = (
+        "count=2 first=2950000 curr=2950680 min=2950000 max=2950680 avg=2.95034e+006 std=340\n"
+        "Inference timings in us: Init: 1234567890, First inference: 3000000, "
+        "Warmup (avg): 3e+006, Inference (avg): 2.95034e+006\n"
+    )
+    lab.write({"whole": log, "cut": log[:-2]}).ingest()
+    assert latencies(lab) == {
+        "whole": [("ok", 2, pytest.approx(2950.34), 3000, pytest.approx(1234567.89))],
+        "cut": [("partial", None, None, 3000, pytest.approx(1234567.89))],
+    }
+
+
+def test_a_second_delegate_with_nothing_left_to_take_does_not_make_it_partial(lab):
+    outcomes = (
+        "Explicitly applied GPU delegate, and the model graph will be completely executed by the "
+        "delegate.\nThough NNAPI delegate is explicitly applied, the model graph will not be "
+        "executed by the delegate.\n"
+    )
+    lab.write({"a": HEADER + outcomes + RESULTS}).ingest()
+    assert lab.rows("SELECT labels['delegate'], delegation FROM runs") == [("gpu+nnapi", "full")]

@@ -59,9 +59,12 @@ def _add_dump(run: Run, dump: Dump, subgraph: Subgraph, number: int) -> None:
     _add_arena(run, dump.arena or "normal", number, subgraph, dump.size)
     spans = dump.spans if len(dump.spans) == dump.tensor_count else list(dict.fromkeys(dump.spans))
     limits.TENSOR_STEPS.check(len(spans) * len(dump.printed), line=dump.line)
+    lack = _lack(dump, spans, subgraph)
     for tensor, first, last, size in spans:
-        run.tensors.append(Tensor(number, tensor, _name(subgraph, tensor), first, last, size))
-    if lack := _lack(dump, spans, subgraph):
+        # For a tensor that is never freed, the printer gives the largest node id, not a step.
+        end = last if lack or not dump.printed else min(last, len(dump.printed) - 1)
+        run.tensors.append(Tensor(number, tensor, _name(subgraph, tensor), first, end, size))
+    if lack:
         message = f"arena dump {number} {lack}, so its peak and its steps are unknown."
         run.cut_short(message, line=dump.line)
         return

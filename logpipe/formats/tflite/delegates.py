@@ -145,6 +145,8 @@ class Delegates:
         if self.failure:
             return "failed"
         outcomes = {self.outcomes.get(name) for name in main}
+        if "full" in outcomes:  # and so the others found nothing left to take
+            return "full"
         if len(outcomes) > 1:
             return None if None in outcomes else "partial"
         if (stated := outcomes.pop()) or not coverage:

@@ -9,8 +9,8 @@ from logpipe.formats.lines import Line
 
 # Too short for an absurd number, so that its line counts as damaged and no sum overflows.
 INT = r"\d{1,12}"
-FIXED = r"\d{1,9}(?:\.\d{1,12})?"
-DECIMAL = rf"{FIXED}(?:e\+0\d|e-\d\d)?"
+FIXED = r"\d{1,12}(?:\.\d{1,12})?"
+DECIMAL = rf"{FIXED}(?:e\+00?\d|e-0?\d\d)?"  # older Windows runtimes print e+006
 LIST = r"\[[\d,-]*\]|\(null\)"
 
 _RANGE = re.compile(r"(?<!\d)(\d+)-(\d+)")

@@ -1,6 +1,7 @@
 """Parts a file's lines by process and then by run, and hands each to the rule that reads it."""
 
 import re
+from collections import deque
 
 from logpipe import limits
 from logpipe.formats.base import Reading
@@ -34,8 +35,9 @@ _LOOKS_LIKE_A_RECORD = re.compile(
 )
 _LAST_NUMBER = re.compile(r"(?<=[ =])\d[\d.e+-]{0,40}$")
 # Averages and footprints are printed with six digits at most, so these cannot have been cut.
-_FULL_NUMBER = re.compile(r"(?=.{7}$)\d{2,5}\.\d+|.*e[+-]\d\d")
-_FULL_FOOTPRINT = re.compile(r"[1-9]\.\d{5}")  # as a time, this could go on with an exponent
+_FULL_NUMBER = re.compile(r"(?=.{7}$)\d{2,5}\.\d+|.*e[+-]0?(?!00)\d\d")
+_FOOTPRINT = re.compile(r"\d{1,6}\.\d{1,9}", re.ASCII)
+_LINES_BEFORE_LANDMARK = 200
 
 
 def read(reading: Reading) -> None:
@@ -65,6 +67,7 @@ class Process:
         self._done: list[Transcript] = []
         self._now = Transcript(logcat=unnamed is not None)
         self._wrapper: re.Pattern[str] | None = None
+        self._unread: deque[Line] = deque(maxlen=_LINES_BEFORE_LANDMARK)
         # The runtime writes to stderr, which can come before or after the rest of its run.
         self._stderr_leads = False
         self._between_runs: list[tuple[Line, Match]] = []
@@ -76,11 +79,14 @@ class Process:
         text = " ".join(line.text.split())
         level = _LEVEL.match(text)
         text = text[level.end() :] if level else text
-        shortened = text if line.whole else _without_open_number(text)
+        shortened = text if line.whole else _without_open_number(text, self._now.benchmark)
         try:
             if self._take(line, shortened) or self._learn_wrapper(printed):
+                self._unread.clear()
                 damaged = shortened != text
             else:
+                if line is printed:
+                    self._unread.append(printed)
                 self._now.benchmark.overhear(text, bool(level and level[1]))
                 damaged = bool(_LOOKS_LIKE_A_RECORD.search(text[:1000]))
         except Damaged:
@@ -159,22 +165,45 @@ class Process:
         if not landmark or not line.whole:
             return False
         wrapper = _LEVEL_AT_END.sub("", line.text[: landmark.start()]).rstrip()
-        if not self._take(line, " ".join(line.text[landmark.start() :].split())):
+        text = " ".join(line.text[landmark.start() :].split())
+        if not _GRAMMAR.match(text):
             return False
         # Its numbers may be a clock or a counter, and its blanks may pad them.
         self._wrapper = re.compile(_WRAPPER_PART.sub(_any_like, wrapper))
-        return True
+        # The lines just above may be ours too, such as settings or statistics.
+        above = [each for each in self._unread if wrapper and self._wrapper.match(each.text)]
+        self._unread.clear()
+        numbers = {each.number for each in above}
+        recent = slice(-_LINES_BEFORE_LANDMARK, None)
+        self._now.damaged[recent] = [n for n in self._now.damaged[recent] if n not in numbers]
+        for each in above:
+            self.read(each)
+        return self._take(line, text)
 
 
 def _any_like(part: re.Match[str]) -> str:
     return r"\d++" if part[1] else r"\s++" if part[2] else re.escape(part[0])
 
 
-def _without_open_number(text: str) -> str:
+def _without_open_number(text: str, benchmark: Benchmark) -> str:
     """A last line with no line end may be cut inside its last number."""
     number = _LAST_NUMBER.search(text[-60:])
     if not number or _FULL_NUMBER.fullmatch(number[0]):
         return text
-    if "(MB)" in text and _FULL_FOOTPRINT.fullmatch(number[0]):
+    if "footprint" in text and _is_full_footprint(number[0]):
+        return text
+    # The closing line ends with the average that the last line of statistics gave.
+    average = benchmark.loops[-1].mean if benchmark.loops else None
+    if "timings in us" in text and average and number[0] == f"{average * 1000:g}":
         return text
     return text.removesuffix(number[0]).rstrip()
+
+
+def _is_full_footprint(mib: str) -> bool:
+    """A footprint is a whole number of KiB. It is uncut if no other is printed with this start."""
+    if not _FOOTPRINT.fullmatch(mib):
+        return False
+    if len(mib) == len("1.23456") and mib[0] != "0":  # all six digits
+        return True
+    kib = round(float(mib) * 1024)
+    return f"{kib / 1024:g}" == mib and not f"{(kib + 1) / 1024:g}".startswith(mib)
