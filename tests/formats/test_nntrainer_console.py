@@ -134,3 +134,20 @@ def test_each_inference_has_its_own_row(lab):
 def test_a_row_that_contradicts_itself(lab):
     lab.write({"out.log": HEADER + ROW + "b:forward(dense) 5 7 9 50 0.55\n=====\n"}).ingest()
     assert (lab.column("SELECT layer FROM layer_time"), lab.warnings()) == (["fc"], ["bad_values"])
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "losses"),
+    [
+        ("2.5", "1.79515", [2.5, 1.79515]),
+        ("2.5", "0.0795151", [2.5, 0.0795151]),
+        ("2.5", "1.7951", [2.5]),
+        ("2e-05", "1.79515", [2e-05]),
+        ("2.5 >> [ Accuracy: 25% - Validation Loss : 2 ]", "1.79515", [2.5]),
+    ],
+    ids=["whole", "whole below 1", "a digit short", "no exponent", "no validation"],
+)
+def test_a_last_loss_with_no_line_end_counts_if_it_cannot_be_cut(lab, first, last, losses):
+    lab.write({"a": f"#1/2 - Training Loss: {first}\n#2/2 - Training Loss: {last}"}).ingest()
+    assert learning(lab)["training", "loss"] == losses
+    assert lab.value("SELECT status FROM runs") == ("ok" if len(losses) == 2 else "partial")

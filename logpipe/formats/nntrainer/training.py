@@ -23,6 +23,8 @@ RECORD = re.compile(
     re.VERBOSE,
 )
 _DAMAGED_RECORD = re.compile(r"#[0-9]{1,9}/[0-9]|>> \[ Accuracy")
+_PLAIN = re.compile(r"[0-9]+\.[0-9]+")
+_DIGITS = 6  # the most that are printed
 
 
 class Training:
@@ -58,9 +60,21 @@ class Training:
             self._add(name, "loss", "number", record["validation_loss"], line)
         elif record["batch_loss"]:
             self._add("training", "batch_loss", "number", record["batch_loss"], line)
-        elif not cut:  # nothing closes this number, so it may have lost digits
+        elif not cut or self._is_whole(record["epoch_loss"]):
             self._first, self._finished = self._first or self._epoch, self._epoch
             self._add("training", "loss", "number", record["epoch_loss"], line)
+
+    def _is_whole(self, loss: str) -> bool:
+        """Nothing closes an epoch's loss, so the file's end may have taken digits from it."""
+        if len(loss.replace(".", "").lstrip("0")) != _DIGITS or not _PLAIN.fullmatch(loss):
+            return False
+        if ("validation", "loss") in self._series:  # this epoch's would have followed
+            return False
+        if not 1 <= float(loss) < 10:
+            return True
+        # It could still have lost an exponent, which the loss before it would have shown.
+        before = (self._series.get(("training", metric)) for metric in ("batch_loss", "loss"))
+        return any(0.1 < each.values[-1] < 100 for each in before if each)
 
     def note_unread(self, text: str, line: Line) -> None:
         if line.whole and _DAMAGED_RECORD.search(text):
