@@ -327,3 +327,14 @@ def test_deep_json_is_refused(lab, depth):
     deep = '{"cmd_options": ' + "[" * depth + "]" * depth + "}"
     [problem] = lab.write({"a.json": deep}).ingest().problems
     assert problem["code"] == "over_limit"
+
+
+def test_tables_with_no_heading_are_runs_of_their_own_and_are_not_averaged(lab):
+    printed = (
+        "performance counts:\n"
+        "conv1  EXECUTED  layerType: Convolution  realTime: {0}  cpu: {0}  execType: jit\n"
+        "Total time: {0} microseconds\n"
+    ).format
+    lab.write({"a": printed(100) + printed(900)}).ingest()
+    in_order = "SELECT part, mean_ms FROM layer_time JOIN runs USING (run) ORDER BY part"
+    assert lab.rows(in_order) == [(1, 0.1), (2, 0.9)]

@@ -77,7 +77,7 @@ class _Execution:
         self._step = 0
         self._devices: list[str] = []
         self._table: LayerTable | None = None
-        self._in_groups = False
+        self._in_groups = self._headed = False
 
     def ends_before(self, text: str) -> bool:
         benchmark = self._benchmark
@@ -86,6 +86,9 @@ class _Execution:
         if step := _STEP.match(text):
             retried = step[1] == "1" and benchmark.error is not None
             return retried or not self._step or int(step[1]) < self._step
+        # Only a heading makes a table one more request's. OpenVINO's other samples print none.
+        if benchmark.tables and "layerType:" in text:
+            return not (self._table or self._headed or self._step)
         # Pasted tables have no steps between them.
         heading = _HEADING.match(text)
         return bool(heading and heading[3] == "0" and any(each.rows for each in benchmark.tables))
@@ -104,6 +107,7 @@ class _Execution:
             if mode := _MODE.search(text):
                 self._benchmark.labels |= {"api": mode[1], "requests": mode[2] or ""}
         elif heading := _HEADING.match(text):
+            self._headed = True
             self._table = LayerTable(None, line.number, heading[1] != "P" or bool(heading[2]))
             self._benchmark.tables.append(self._table)
         elif key == "Total time" and self._table:
