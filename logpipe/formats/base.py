@@ -116,6 +116,7 @@ class Reading:
     runs: list[Run] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     options_used: dict[str, Any] = field(default_factory=dict)
+    mixed: list[File] = field(default_factory=list)  # claimed files that may hold other logs too
 
     def new_run(self, source: str, line: int = 0) -> Run:
         limits.RUNS.check(len(self.runs) + 1)
@@ -168,3 +169,4 @@ class FileFormat:
     magic: tuple[bytes, ...] = ()  # binary files that start otherwise are skipped unread
     sidecars: tuple[str, ...] = ()  # suffixes of neighbours that come along with such a file
     chunked: bool = False  # `read` hands its heavy work to `Reading.map`
+    among_text: TextFormat | None = None  # its twin, which must not read `Reading.mixed` again

@@ -1,6 +1,7 @@
 """The list of formats, and how the files of a folder find theirs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from logpipe.formats import gna, gstreamer, nntrainer, onnxruntime, openvino, tflite, tfprofiler
 from logpipe.formats.base import CHUNK_BYTES, Claim, File, FileFormat, Reading, TextFormat
@@ -54,11 +55,26 @@ def is_chunked(file_format: FileFormat | None, first: File) -> bool:
 
 def read(file_format: FileFormat | None, reading: Reading) -> None:
     """Fill `reading` with its runs, in file order."""
-    (file_format.read if file_format else _read_text)(reading)
+    if file_format:
+        file_format.read(reading)
+        for file in reading.mixed:
+            _read_rest(reading, file, file_format)
+    else:
+        _read_text(reading)
     reading.runs.sort(key=lambda run: run.line)
 
 
-def _read_text(reading: Reading) -> None:
+def _read_rest(reading: Reading, file: File, owner: FileFormat) -> None:
+    """Search a claimed file for other formats, as it would be if it began with them."""
+    rest = replace(reading, files=[file], runs=[], problems=[])
+    _read_text(rest, but=owner.among_text)
+    for problem in (*rest.problems, *(each for run in rest.runs for each in run.problems)):
+        problem.path = problem.path or file.path
+    reading.runs += rest.runs
+    reading.problems += rest.problems
+
+
+def _read_text(reading: Reading, but: TextFormat | None = None) -> None:
     file = reading.files[0]
     seen: set[str] = set()
     for start in range(0, file.size, CHUNK_BYTES):
@@ -70,5 +86,5 @@ def _read_text(reading: Reading) -> None:
         text = decode(data).lower()
         seen.update(marker for marker in _MARKERS if marker in text)
     for text_format in _TEXT_FORMATS:
-        if seen.intersection(text_format.markers):
+        if text_format is not but and seen.intersection(text_format.markers):
             text_format.read(reading)

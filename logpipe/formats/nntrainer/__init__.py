@@ -3,8 +3,10 @@
 from logpipe.formats.base import FileFormat, TextFormat
 from logpipe.formats.nntrainer import console, pairing, trace
 
+_PRINTED_TRACES = TextFormat(trace.MARKERS, trace.read_among_text)
+
 FORMATS: tuple[FileFormat | TextFormat, ...] = (
-    FileFormat(pairing.claim, trace.read),
+    FileFormat(pairing.claim, trace.read, among_text=_PRINTED_TRACES),
     TextFormat(console.MARKERS, console.read),
-    TextFormat(trace.MARKERS, trace.read_among_text),
+    _PRINTED_TRACES,
 )

@@ -28,10 +28,7 @@ _EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
 
 
 def read(reading: Reading) -> None:
-    read_file(reading, reading.files[0])
-
-
-def read_file(reading: Reading, file: File) -> None:
+    file = reading.files[0]
     processes: dict[int | None, _Process] = {}
     for line in read_lines(file):
         if line.pid not in processes:

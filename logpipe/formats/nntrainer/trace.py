@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from logpipe.formats.base import Reading
-from logpipe.formats.nntrainer import console
 from logpipe.formats.nntrainer.owners import Owners
 from logpipe.formats.nntrainer.passes import Passes, find_passes
 from logpipe.formats.nntrainer.points import Points, read_traces
@@ -29,7 +28,7 @@ def read(reading: Reading) -> None:
             )
             runs[0].cut_short(message, code=Code.EMPTY_TRACE, path=file.path)
         elif traces[0].other_text:
-            console.read_file(reading, file)
+            reading.mixed.append(file)
 
 
 def read_among_text(reading: Reading) -> None:

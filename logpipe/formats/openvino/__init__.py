@@ -3,8 +3,10 @@
 from logpipe.formats.base import FileFormat, TextFormat
 from logpipe.formats.openvino import console, reports
 
+_PRINTED_REPORTS = TextFormat(reports.MARKERS, reports.read)  # those inside a longer log
+
 FORMATS: tuple[FileFormat | TextFormat, ...] = (
     TextFormat(console.MARKERS, console.read),
-    FileFormat(reports.claim, reports.read_claimed),
-    TextFormat(reports.MARKERS, reports.read),  # reports that were printed into a longer log
+    FileFormat(reports.claim, reports.read_claimed, among_text=_PRINTED_REPORTS),
+    _PRINTED_REPORTS,
 )

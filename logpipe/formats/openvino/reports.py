@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from logpipe import limits
 from logpipe.formats.base import Claim, File, Reading
 from logpipe.formats.lines import Line, read_lines, split_lines
-from logpipe.formats.openvino import console, report_csv, report_json
+from logpipe.formats.openvino import report_csv, report_json
 from logpipe.formats.openvino.benchmark import Benchmark, add_run
 from logpipe.formats.openvino.layers import LayerTable
 from logpipe.formats.openvino.summary import Summary
@@ -66,11 +66,8 @@ def _is_json(lines: Sequence[Line]) -> bool:
 
 
 def read_claimed(reading: Reading) -> None:
-    """A claimed file is shown to no other reader, so look for a console log below the report."""
     read(reading)
-    for file in reading.files:
-        if b"[Step " in file.read():
-            console.read(replace(reading, files=[file]))
+    reading.mixed += reading.files  # a console log, say, may follow a report
 
 
 def read(reading: Reading) -> None:
