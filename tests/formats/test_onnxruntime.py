@@ -157,3 +157,15 @@ def test_garbled_lines_give_numbers_that_can_be_stored(data):
     runs = read("p.json", garbled(CUT.read_bytes(), data.draw))
     assert len(pack(runs).runs) == len(runs)
     assert all(value >= 0 for values in samples(runs).values() for value in values)
+
+
+def test_a_node_that_only_overlaps_the_next_does_not_contain_it(lab):
+    lab.write({"a": written(node("a", 10, 5), node("b", 14, 20), inference(9, 40))}).ingest()
+    assert lab.rows(TOTALS) == [("b", 0.02), ("a", 0.005)]
+
+
+def test_a_cut_inside_another_threads_first_inference_adds_no_node_time(lab):
+    unfinished, worker = node("a", 11, 9, tid=2), node("b", 16, 3, tid=3)
+    whole = written(node("a", 10, 5), worker, unfinished, inference(9, 40))
+    lab.write({"a": whole.removesuffix("]\n")}).ingest()
+    assert lab.rows(TOTALS) == [("a", 0.005), ("b", 0.003)]

@@ -1,8 +1,8 @@
 """Node times: only inside finished inferences, and with no moment counted twice."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from logpipe.model import Kind, Run, Series
 
 _CPU = "CPUExecutionProvider"
 _SIZES = ("output_size", "activation_size", "parameter_size")
+_ROUNDING = 2  # microseconds: a start and a duration are each rounded down
 
 
 class Span(NamedTuple):
@@ -65,7 +66,7 @@ class _Cover:
 
 
 def part_by_inference(
-    calls: Iterable[Call], inferences: Sequence[Span]
+    calls: Sequence[Call], inferences: Sequence[Span], *, cut: bool
 ) -> tuple[list[Call], list[Call]]:
     """The calls that began inside one of the inferences, which are in order, and the others."""
     by_thread: dict[int, list[Span]] = defaultdict(list)
@@ -73,11 +74,17 @@ def part_by_inference(
         by_thread[span.thread].append(span)
     covers = {thread: _Cover(spans) for thread, spans in by_thread.items()}
     any_thread = _Cover(inferences)  # the parallel executor's workers begin no inference
+    # In a cut profile, such a thread may instead be in its first inference, which never ended.
+    # It then runs nodes that the finished inferences have already run themselves.
+    own = Counter(
+        call.node for call in calls if cut and call.span.start in covers.get(call.span.thread, ())
+    )
     inside: list[Call] = []
     outside: list[Call] = []
     for call in calls:
         cover = covers.get(call.span.thread, any_thread)
-        (inside if call.span.start in cover else outside).append(call)
+        spare = cover is any_thread and own[call.node] >= len(inferences)
+        (inside if call.span.start in cover and not spare else outside).append(call)
     return inside, outside
 
 
@@ -109,11 +116,15 @@ def _find_nesting(in_order: list[Call]) -> None:
     stacks: dict[int, list[Call]] = defaultdict(list)
     for call in in_order:
         around = stacks[call.span.thread]
-        while around and around[-1].span.end <= call.span.start:
+        while around and not _holds(around[-1].span, call.span):
             around.pop()
         if around:
             around[-1].nested += call.span.duration
         around.append(call)
+
+
+def _holds(outer: Span, later: Span) -> bool:
+    return later.start < outer.end and later.end <= outer.end + _ROUNDING
 
 
 def _times(kind: Kind, node: Node, position: int, calls: list[Call], inferences: int) -> Series:

@@ -107,7 +107,8 @@ class _Profile:
         if not closed and self._sorted_by_start:
             # Here an inference is listed before its nodes, which the cut may have taken.
             inferences = [each for each in inferences if each.end <= self._latest_start]
-        inside, outside = part_by_inference(self._calls, inferences)
+        cut = not closed or self._events >= _MOST_EVENTS
+        inside, outside = part_by_inference(self._calls, inferences, cut=cut)
         add_nodes(run, inside, len(inferences))
         self._note_damage(run, len(outside), closed)
 
