@@ -189,3 +189,14 @@ def test_declarations_alone_make_no_run(lab):
     header = "0:00:00.014372836 30509 0x55ab DEBUG  GST_TRACER gsttracerrecord.c:123:build:"
     assert ingest(lab, f"{header} {template}\n").runs == []
     assert lab.warnings() == []
+
+
+def test_a_thread_that_woke_only_once_is_not_fully_busy(lab):
+    lab.ingest(LOGS / "core.log")
+    assert lab.column("SELECT mean FROM utilization WHERE name = '94616789649792'") == [None]
+
+
+def test_a_file_that_only_quotes_a_record_fails_no_ingest(lab):
+    lab.write({"notes.json": f'{{"example": "{proctime(1, 1).strip()}"}}\n'})
+    assert ingest(lab, proctime(1, 2)).ok
+    assert lab.rows("SELECT path, code FROM problems") == [("notes.json", "bad_lines")]

@@ -12,6 +12,8 @@ from logpipe.problems import Code
 
 _QUEUE_TYPES = ("GstQueue", "GstQueue2", "GstMultiQueue")
 _NS_PER_S = 1e9
+# rusage reports only when a thread works, so one that woke just once would read as fully busy.
+_SHORTEST_CPU_SPAN_NS = 20e6
 
 _Paths = dict[tuple[Pad, Pad], Track]
 
@@ -202,9 +204,11 @@ def _add_cpu(run: Run, events: Events) -> None:
         for (name,), track in events.of(record, "time").items():
             run.add(track.fill(Series(kind, name, "cpu_time", "ms", note="cumulative"), NS_PER_MS))
             used = track.last_value - track.first_value
-            if track.span > 0 and used >= 0:
-                basis = "CPU time over wall time, where 1 is one whole core"
-                share = used / track.span
-                run.add(Series(kind, name, "utilization", "share", mean=share, note=basis))
+            share = run.add(Series(kind, name, "utilization", "share"))
+            if track.span >= _SHORTEST_CPU_SPAN_NS and used >= 0:
+                share.mean = used / track.span
+                share.note = "CPU time over wall time while it was seen; 1 is one whole core"
+            else:
+                share.note = "not measured: it was seen for too short a time"
         for (name,), track in events.of(record, "current-cpuload").items():
             run.add(track.fill(Series(kind, name, "load", "share"), 1000))

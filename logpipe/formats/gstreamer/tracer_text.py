@@ -8,7 +8,7 @@ from logpipe.formats.gstreamer import series
 from logpipe.formats.gstreamer.tracer_chunk import Parser, Stretch, check_restarts, restarts
 from logpipe.formats.lines import decode, without_prefix
 from logpipe.model import Run
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.problems import Code, Problem
 
 MARKER = b"GST_TRACER"
 _OPEN_RECORD = re.compile(r"\d{1,7}(?::[\d:.]*(?:\s.*)?)?(?<!;)")
@@ -52,7 +52,7 @@ def read(reading: Reading, watch: tuple[str, ...]) -> set[str]:
         bad_count -= bad[-1:] == [lines]
         runs[-1][0].cut_short("ends inside a record, which was left out.", line=lines)
     if bad_count:
-        _note_bad_lines(reading, bad[0], bad_count, markers)
+        _note_bad_lines(reading, bad[0], bad_count)
     return markers
 
 
@@ -62,10 +62,7 @@ def _ends_in_header(file: File) -> bool:
     return _OPEN_RECORD.fullmatch(without_prefix(last)[0].rstrip()) is not None
 
 
-def _note_bad_lines(reading: Reading, line: int, count: int, other_formats: set[str]) -> None:
-    if not reading.runs and not other_formats:
-        message = "holds tracer records, but none is whole. Copy the log as GStreamer wrote it."
-        raise Refusal(Code.DAMAGED, message, line=line)
+def _note_bad_lines(reading: Reading, line: int, count: int) -> None:
     message = (
         "tracer records are cut or garbled, and were left out. "
         "GST_DEBUG_FILE keeps them apart from the program's own output."
