@@ -107,8 +107,8 @@ class Code(Enum):
     )
     SAME_TIMINGS = (
         "warning",
-        "The same timings are now stored under two different sets of labels.",
-        "If one set is wrong, use logpipe forget, and logpipe label to relabel.",
+        "The same timings are now stored twice: under other labels, or from a later copy.",
+        "Remove the spare runs with logpipe forget. To correct a label, use logpipe label.",
     )
     LAYOUT_MISMATCH = (
         "warning",

@@ -67,6 +67,7 @@ class Ledger:
         self._by_location: dict[str, list[StoredRecording]] = defaultdict(list)
         self._first_with: dict[str, StoredRecording] = {}
         self._relabelled: dict[str, list[StoredRecording]] = defaultdict(list)
+        self._by_moment: dict[object, tuple[StoredRecording, str]] = {}
         self._names: set[str] = set()
         self._last_id = 0
         for recording in stored:
@@ -106,6 +107,11 @@ class Ledger:
         """A recording with the same bytes, whatever its labels."""
         return self._first_with.get(new.digest)
 
+    def repeated(self, new: Candidate, runs: Sequence[Run]) -> list[str]:
+        """Runs of other recordings that these repeat, as when an app's database has grown."""
+        found = (self._by_moment.get(_moment(run, run.labels)) for run in runs)
+        return [each[1] for each in found if each and each[0] is not new.replaces]
+
     def add_labels(self, stored: StoredRecording, labels: Labels) -> bool:
         """Give a recording the labels that it lacks. Returns whether there were any."""
         added = {key: value for key, value in labels.items() if key not in stored.given_labels}
@@ -142,7 +148,9 @@ class Ledger:
                 labels = run.labels | stored.given_labels
                 name = self._free_name(stored.path + (f"#{part}" if len(runs) > 1 else ""))
                 since = self._now
-            stored.runs.append(StoredRun(name, run.source, part, labels, run.labels, since))
+            stored.runs.append(
+                StoredRun(name, run.source, part, labels, run.labels, since, run.recorded_at)
+            )
         self._index(stored)
         return stored
 
@@ -159,6 +167,10 @@ class Ledger:
     def _index(self, stored: StoredRecording) -> None:
         self._last_id = max(self._last_id, stored.id)
         self._names.update(run.name for run in stored.runs)
+        for run in stored.runs:
+            # A moment alone proves nothing: the devices of a fleet can start together.
+            if run.recorded_at and run.log_labels:
+                self._by_moment.setdefault(_moment(run, run.log_labels), (stored, run.name))
         relabelled = any(not agree(stored.given_labels, run.labels) for run in stored.runs)
         for each in stored.digests:
             self._first_with.setdefault(each, stored)
@@ -174,6 +186,10 @@ def is_stale(stored: StoredRecording, options: Mapping[str, Any]) -> bool:
     return stored.readers_version < READERS_VERSION or any(
         options.get(name) != value for name, value in stored.options.items()
     )
+
+
+def _moment(run: Run | StoredRun, log_labels: Labels) -> object:
+    return run.source, run.recorded_at, frozenset(log_labels.items())
 
 
 def _set_by_user(stored: StoredRecording, run: StoredRun) -> Labels:

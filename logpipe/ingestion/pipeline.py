@@ -179,6 +179,12 @@ class _Ingest:
 
     def _same_timings(self, new: Candidate, outcome: Outcome) -> list[Problem]:
         twin = self._ledger.twin(new)
+        if not twin and (repeated := self._ledger.repeated(new, outcome.runs)):
+            message = (
+                f"holds runs that were already stored, such as {repeated[0]}, and they now count "
+                "twice. Remove the earlier ones with `logpipe forget`."
+            )
+            return [Problem(Code.SAME_TIMINGS, message, new.recording.path, count=len(repeated))]
         if not (outcome.timed and twin) or twin is new.replaces:
             return []
         message = (

@@ -22,6 +22,7 @@ class StoredRun:
     labels: dict[str, str]
     log_labels: dict[str, str]
     ingested_at: datetime
+    recorded_at: datetime | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -47,7 +48,7 @@ def load(database: Database) -> list[StoredRecording]:
         )
     }  # fmt: skip
     for recording_id, *run in database.execute(
-        "SELECT recording_id, run, source, part, labels, log_labels, ingested_at "
+        "SELECT recording_id, run, source, part, labels, log_labels, ingested_at, recorded_at "
         "FROM _logpipe.runs ORDER BY run_id"
     ):
         recordings[recording_id].runs.append(StoredRun(*run))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from logpipe.errors import LogpipeError
 from logpipe.labels import BUILT_IN, spell
 from logpipe.store.database import Database
+from logpipe.text import listed
 
 Where = Mapping[str, str]
 _VALUES_SHOWN = 12
@@ -52,7 +53,6 @@ def _what_exists(database: Database, where: Where) -> str:
         values = database.execute(
             f"SELECT DISTINCT {column(key)} AS v FROM runs WHERE v IS NOT NULL ORDER BY v"
         )
-        shown = ", ".join(value for (value,) in values[:_VALUES_SHOWN]) or "none"
-        more = f" and {len(values) - _VALUES_SHOWN:,} more" if len(values) > _VALUES_SHOWN else ""
-        hints.append(f"Values of {key}: {shown}{more}.")
+        shown = listed([value for (value,) in values], _VALUES_SHOWN) or "none"
+        hints.append(f"Values of {key}: {shown}.")
     return " ".join(hints)

@@ -40,7 +40,7 @@ COMMENT ON COLUMN tensors.subgraph IS 'As in arenas.';
 COMMENT ON COLUMN tensors.tensor IS 'Its id within the subgraph.';
 COMMENT ON COLUMN tensors.name IS 'Its name, if an interpreter state gives one.';
 COMMENT ON COLUMN tensors.first_step IS 'The first step at which it is live, from 0.';
-COMMENT ON COLUMN tensors.last_step IS 'The last such step. It lies past the end for a tensor that is never freed.';
+COMMENT ON COLUMN tensors.last_step IS 'The last such step.';
 COMMENT ON COLUMN tensors.size_bytes IS 'Its size.';
 
 CREATE OR REPLACE VIEW layer_memory AS

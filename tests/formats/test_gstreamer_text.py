@@ -136,9 +136,11 @@ def test_proctime_is_ranked_and_element_latency_kept_beside_it(lab):
     assert lab.value("SELECT mean FROM measures WHERE metric = 'element_latency'") == 11
 
 
-def test_a_tee_counts_once(lab):
-    ingest(lab, through(1, 2, "split", "src_0"), through(1, 5, "split", "src_1"))
-    assert lab.rows("SELECT layer, total_ms FROM layer_time") == [("split", 5)]
+@pytest.mark.parametrize(("queues", "own_ms"), [([], 2), (["queue0", "queue1"], 5)])
+def test_a_tee_counts_once_and_never_another_elements_work(lab, queues, own_ms):
+    branches = through(1, 2, "split", "src_0"), through(1, 5, "split", "src_1")
+    ingest(lab, *branches, *(through(1, 9, queue) for queue in queues))
+    assert lab.rows("SELECT layer, total_ms FROM layer_time") == [("split", own_ms)]
 
 
 @pytest.mark.parametrize(

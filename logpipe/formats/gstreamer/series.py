@@ -1,6 +1,6 @@
 """Turns the events of a CTF trace or a text log into a run's series."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 from logpipe.formats.gstreamer import cpu
@@ -54,11 +54,7 @@ class _Pipeline:
         self._since_source = self._paths("interlatency")
 
     def add_elements(self) -> None:
-        # A tee reports each branch. Adding them would count its own work once per branch.
-        slowest_pad: dict[str, Pad] = {}
-        for pad in sorted(self._through, key=lambda pad: self._through[pad].total):
-            slowest_pad[pad.element] = pad
-        ranked = {name: self._through[pad] for name, pad in slowest_pad.items()} | self._proctime
+        ranked = self._time_per_element() | self._proctime
         span = self._events.end - self._events.start
         # Links are not logged, but the first buffer leaves each element after those upstream.
         for position, name in enumerate(sorted(ranked, key=lambda n: (ranked[n].first_time, n))):
@@ -133,6 +129,18 @@ class _Pipeline:
                 rate.note = "buffers counted, over the time from the first to the last"
         self._run.series += rates.values()
 
+    def _time_per_element(self) -> dict[str, Track]:
+        """A tee reports each branch, timed from its input: later ones include the earlier.
+
+        With a queue to each branch, the slowest is all the time that the tee held the buffer.
+        Without, it includes other elements' work, and only the fastest is the tee's own.
+        """
+        branches = defaultdict(list)
+        for pad, track in sorted(self._through.items(), key=lambda each: each[1].total):
+            branches[pad.element].append(track)
+        queues = sum(map(self._is_queue, branches))
+        return {name: own[-1 if queues >= len(own) else 0] for name, own in branches.items()}
+
     def _one_event_per_buffer(self) -> dict[Pad, Track]:
         """A track for each pad that has one. Later sources are better, and overwrite."""
         found = dict(self._through)
@@ -143,16 +151,20 @@ class _Pipeline:
             found |= {pad: track for (_, pad), track in paths.items() if sources[pad] == 1}
         return found | self._by_pad("scheduletime", "time") | self._sizes
 
+    def _is_queue(self, name: str) -> bool:
+        if name in self._levelled or name in self._types:
+            return name in self._levelled or self._types[name] in _QUEUE_TYPES
+        return sounds_like_queue(name)
+
     def _kind(self, name: str) -> Kind:
-        if name in self._levelled or self._types.get(name) in _QUEUE_TYPES:
-            return "queue"
-        if name in self._types or not sounds_like_queue(name):
+        if not self._is_queue(name):
             return "element"
-        message = (
-            f"{name} is taken for a queue by its name, so it is not ranked. "
-            "The queuelevel or stats tracer would tell for sure."
-        )
-        self._run.note(Code.ASSUMED, message)
+        if name not in self._levelled and name not in self._types:
+            message = (
+                f"{name} is taken for a queue by its name, so it is not ranked. "
+                "The queuelevel or stats tracer would tell for sure."
+            )
+            self._run.note(Code.ASSUMED, message)
         return "queue"
 
     def _paths(self, record: str) -> _Paths:
