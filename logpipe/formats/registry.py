@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from logpipe.formats import gna, gstreamer, nntrainer, onnxruntime, openvino, tflite, tfprofiler
 from logpipe.formats.base import CHUNK_BYTES, Claim, File, FileFormat, Reading, TextFormat
@@ -84,7 +85,8 @@ def _read_text(reading: Reading, but: TextFormat | None = None) -> None:
             seen = tracer_text.read(reading, watch=_MARKERS)
             break
         text = decode(data).lower()
-        seen.update(marker for marker in _MARKERS if marker in text)
+        for text_format in _TEXT_FORMATS:  # one marker of each is enough
+            seen.update(islice((marker for marker in text_format.markers if marker in text), 1))
     for text_format in _TEXT_FORMATS:
         if text_format is not but and seen.intersection(text_format.markers):
             text_format.read(reading)

@@ -5,7 +5,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import polars as pl
 
@@ -46,8 +46,10 @@ class Decoder:
         if events and self.shelf:
             self._with_polars(events, decoded, self.shelf)
         elif events:
-            times = _unwrapped([HEADER.unpack_from(event)[1] for event in events])
-            decoded.leaps = sum(now - before > LEAP_US for before, now in pairwise(times))
+            clock = [HEADER.unpack_from(event)[1] for event in events]
+            gaps = [(now - before) % WRAP_US for before, now in pairwise(clock)]
+            decoded.leaps = len([gap for gap in gaps if gap > LEAP_US])
+            times = list(accumulate(gaps, initial=clock[0]))
             self._plainly(events, times, decoded)
         return decoded
 
@@ -123,12 +125,6 @@ class Decoder:
             )
             frames.append(frame)
         decoded.events.add_frames(frames, subjects, shelf)
-
-
-def _unwrapped(times: list[int]) -> list[int]:
-    for row, (before, now) in enumerate(list(pairwise(times)), 1):
-        times[row] = times[row - 1] + (now - before) % WRAP_US
-    return times
 
 
 def _columns(

@@ -1,6 +1,7 @@
 """One line of GStreamer's debug log, in any of the shapes it comes in."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from logpipe.formats.gstreamer.events import LONGEST_NS, NUMBERS, UNSET, Subject
@@ -56,7 +57,8 @@ def parse(line: str) -> list[Record | None]:
         line = decode(line.encode())
     found: list[Record | None] = []
     for piece in line.split("\r"):
-        headers = list(_HEADER.finditer(piece)) if ":0:" in piece else []
+        # Each header has one such mark, so the search can stop without going through the fields.
+        headers = list(islice(_HEADER.finditer(piece), piece.count(":0:")))
         if not headers:
             found += [None] if _REMAINS.search(piece) else []
             continue

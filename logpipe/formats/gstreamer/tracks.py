@@ -91,7 +91,7 @@ def from_lists(times: Sequence[float], values: Sequence[float]) -> Track:
         first_value=values[0],
         last_time=times[-1],
         last_value=values[-1],
-        busy=values[0] + sum(map(min, values[1:], gaps)),
+        busy=values[0] + sum([v if v < g else g for v, g in zip(values[1:], gaps, strict=True)]),
         area=sum(map(mul, values, gaps)),
         times=list(times),
         values=list(values),

@@ -68,7 +68,7 @@ class _Process:
                 self._training.note_unread(text, line)
         # The test result has no line end, so the report can begin on its line.
         if rest := text[end:].strip():
-            self._take_report(line._replace(text=rest))
+            self._take_report(Line(line.number, rest, line.pid, line.whole))
 
     def _take_report(self, line: Line) -> None:
         if self._times.is_another(line.text, after_pools=bool(self._pools)) or (
