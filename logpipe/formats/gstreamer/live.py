@@ -51,7 +51,7 @@ def read(reading: Reading, names: File, log: File | None, buffer_files: Sequence
 
 
 def _read_log(reading: Reading, run: Run, file: File, index: Index) -> Parsed:
-    parser = LogParser(reading.shelf if file.size > reading.small_bytes else None)
+    parser = LogParser(reading.shelf if file.size > _small_bytes(reading) else None)
     chunks = list(line_chunks(file, reading.chunk_bytes))
     whole = Parsed(0)
     seen: set[Key] = set()
@@ -80,7 +80,7 @@ def _read_buffers(
     reading: Reading, run: Run, files: Sequence[File], index: Index
 ) -> dict[str, Track]:
     """A track for each pad, by the pad's spelling in `log_metadata`."""
-    parser = BufferParser(index.start_ms, reading.shelf, reading.small_bytes)
+    parser = BufferParser(index.start_ms, reading.shelf, _small_bytes(reading))
     chunks = [c for file in files for c in line_chunks(file, reading.chunk_bytes)]
     wholes = {file: Parsed(0) for file in files}
     for chunk, part in zip(chunks, reading.map(parser, chunks), strict=True):
@@ -91,6 +91,10 @@ def _read_buffers(
         for track in whole.tracks.values():
             found[file.name.removeprefix(BUFFER_PREFIX)] = track
     return found
+
+
+def _small_bytes(reading: Reading) -> int:
+    return reading.small_bytes // 8  # these lines are short, so polars pays off sooner
 
 
 def _append(whole: Parsed, part: Parsed) -> None:
