@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from itertools import accumulate, islice
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -85,10 +87,25 @@ def _local_pool(jobs: int | None) -> Iterator[tuple[Executor, int]]:
         jobs, initializer=_start_worker, initargs=(os.getpid(),), env={"POLARS_MAX_THREADS": "1"}
     )
     try:
-        pool.submit(int)  # the workers start with the first task
+        with _ctrl_c_held():
+            pool.submit(int)  # the workers start with the first task
         yield pool, jobs
     finally:
         pool.shutdown(wait=True, kill_workers=True)
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers inherit this. Otherwise a Ctrl-C while they load would print their tracebacks."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # as starting it lets the signal through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(parent: int) -> None:

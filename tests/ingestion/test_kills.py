@@ -19,6 +19,10 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"
 ROUNDS = int(os.environ.get("LOGPIPE_KILL_ROUNDS", "1"))
 MOMENTS = {
     "finding": lambda home: any(home.glob("*.scratch")),
+    "starting workers": lambda home: any(
+        "LokyProcess" in " ".join(each.info["cmdline"] or ()) and each.info["cwd"] == str(home)
+        for each in psutil.process_iter(["cmdline", "cwd"])
+    ),
     "writing": lambda home: any(home.glob("*.wal")),
     "parsing chunks": lambda home: any(home.glob("*.scratch/*.parquet")),
     "loading parts": lambda home: len(list(home.glob("*.scratch/*.parquet"))) >= 5,

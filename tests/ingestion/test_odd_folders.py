@@ -17,10 +17,11 @@ RUNS = "SELECT run FROM runs ORDER BY 1"
 def test_symlink_loops_and_broken_links(lab):
     lab.write({"a/x.log": trace(1)})
     (lab.logs / "a/up").symlink_to(lab.logs)
+    (lab.logs / "a/up2").symlink_to(lab.logs)  # with two, the ways round double at each turn
     (lab.logs / "0-alias").symlink_to(lab.logs / "a")
     (lab.logs / "self").symlink_to(lab.logs / "self")
     (lab.logs / "nowhere").symlink_to(lab.logs / "gone")
-    assert lab.ingest().ok
+    assert lab.cli("ingest", lab.logs, timeout=60).returncode == 0
     assert lab.column(RUNS) == ["a/x.log"]
     assert lab.column("SELECT path FROM problems ORDER BY 1") == ["nowhere", "self"]
 
