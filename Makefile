@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 
 # PNGs need a browser. On a Linux machine with none, take the kaleido that brings its own.
 BROWSERS := chromium chromium-browser google-chrome google-chrome-stable microsoft-edge brave-browser
-BROWSER := $(BROWSER_PATH)$(shell for name in $(BROWSERS); do command -v $$name; done)
+BROWSER := $(BROWSER_PATH)$(shell for name in $(BROWSERS); do command -v $$name || true; done)
 HEADLESS := $(if $(BROWSER),,$(if $(filter Linux,$(shell uname)),headless))
 comma := ,
 
