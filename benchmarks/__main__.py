@@ -1,6 +1,6 @@
 """`python -m benchmarks [NAME...]`: prints each result as a Markdown table. Linux or macOS.
 
-Inputs are generated into `benchmarks/work/` once, and need about 6 GB.
+Inputs are generated into `benchmarks/work/` once, and need about 5 GB.
 BENCH_SCALE=0.1 gives a quick look.
 """
 
