@@ -10,15 +10,13 @@ from typing import BinaryIO
 
 import duckdb
 
-from logpipe.errors import LogpipeError, UsageError
+from logpipe.errors import DISK_FULL, LogpipeError, UsageError
 from logpipe.store.database import Database
 from logpipe.store.selection import literal
 from logpipe.text import storable
 
 MEMORY_LIMIT = "400MB"
-_DISK_FULL = re.compile(
-    "No space left|File too large|quota exceeded|not enough space|max_temp_directory_size"
-)
+_DISK_FULL = re.compile(f"{DISK_FULL}|max_temp_directory_size")
 
 
 def located(out: Path, database: Database) -> Path:

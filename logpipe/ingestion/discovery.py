@@ -1,6 +1,5 @@
 """Walks the paths given, looks at the head of each file, and groups files into recordings."""
 
-import errno
 import itertools
 import os
 import re
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from logpipe import limits
 from logpipe.defaults import STANDARD_INPUT
+from logpipe.errors import is_disk_full
 from logpipe.formats import registry
 from logpipe.formats.base import HEAD_BYTES, Claim, File, FileFormat
 from logpipe.ingestion import digests, unpacking
@@ -182,7 +182,7 @@ class Discovery:
         except Refusal as refusal:
             self.note(place, refusal.problem)
         except (*unpacking.DAMAGE, OSError) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            if is_disk_full(error):
                 raise
             self.note(place, unreadable(error))
         return head

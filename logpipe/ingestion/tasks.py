@@ -1,6 +1,5 @@
 """The work that an executor is handed: read some recordings and frame them as one batch."""
 
-import errno
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from logpipe import limits
-from logpipe.errors import LogpipeError
+from logpipe.errors import LogpipeError, is_disk_full
 from logpipe.formats import registry
 from logpipe.formats.base import CHUNK_BYTES, Reading, Shelf
 from logpipe.ingestion.discovery import Recording, unreadable
@@ -64,7 +63,7 @@ def _read(
     except Refusal as refusal:
         return _refused(refusal.problem, recording)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+        if is_disk_full(error):
             raise
         return _refused(unreadable(error), recording)
     except (BrokenExecutor, CancelledError, LogpipeError):

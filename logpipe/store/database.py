@@ -14,7 +14,7 @@ from typing import Any
 import duckdb
 
 from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
-from logpipe.errors import LogpipeError
+from logpipe.errors import DISK_FULL, LogpipeError
 from logpipe.store import schema
 
 READER_WAIT_SECONDS = 5
@@ -222,7 +222,7 @@ def _explained(path: Path) -> Iterator[None]:
         if isinstance(error, BrokenPipeError):
             raise
         cause = str(error).partition("\n")[0]
-        if re.search("No space left|File too large|quota exceeded|not enough space", cause):
+        if re.search(DISK_FULL, cause):
             advice = "Free some disk space and run the command again. What was stored is intact."
         elif re.search("Permission denied|Read-only file system|Not a directory", cause):
             advice = "Check the path and its permissions."

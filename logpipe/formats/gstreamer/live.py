@@ -216,8 +216,7 @@ class _LiveRun:
                 offsets = Series("pad", str(pad), "buffer_offset", "number", note="-1 is unset")
                 self._run.add(track.fill(offsets, per_ms=_US_PER_MS))
                 if track.span > 0:  # better than the sampled rate, which stays up in a stall
-                    rate.mean = (track.rows - 1) / track.span * 1e6
-                    rate.note = "buffers counted, over the time from the first to the last"
+                    track.count_into(rate, per_second=1e6)
             if pad in rates:
                 self._add(rate, rates[pad], 100)
             elif rate.mean is not None:

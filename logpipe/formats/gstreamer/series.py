@@ -52,6 +52,8 @@ class _Pipeline:
         )
         self._sizes = self._buffers("size")
         self._since_source = self._paths("interlatency")
+        self._end_to_end = self._paths("latency")
+        self._intervals = self._by_pad("scheduletime", "time")
 
     def add_elements(self) -> None:
         ranked = self._time_per_element() | self._proctime
@@ -96,7 +98,7 @@ class _Pipeline:
 
     def add_paths(self) -> None:
         to_sinks = {ends: t for ends, t in self._since_source.items() if "sink" in ends[1].name}
-        paths = to_sinks | self._paths("latency")
+        paths = to_sinks | self._end_to_end
         between = Counter((source.element, sink.element) for source, sink in paths)
         for (source, sink), track in paths.items():
             by_element = source.element and between[source.element, sink.element] == 1
@@ -111,7 +113,7 @@ class _Pipeline:
             self._add("pad", pad, "buffer_size", "bytes", track).additive = True
         for pad, track in self._buffers("pts").items():
             self._add("pad", pad, "pts", "ms", track)
-        for pad, track in self._by_pad("scheduletime", "time").items():
+        for pad, track in self._intervals.items():
             self._add("pad", pad, "interval", "ms", track)
 
     def add_rates(self) -> None:
@@ -125,8 +127,7 @@ class _Pipeline:
         for pad, track in self._one_event_per_buffer().items():
             if track.span > 0:  # this covers the whole run, and periodic reports do not
                 rate = rates.setdefault(pad, Series("pad", str(pad), "throughput", "1/s"))
-                rate.mean = (track.rows - 1) * _NS_PER_S / track.span
-                rate.note = "buffers counted, over the time from the first to the last"
+                track.count_into(rate, _NS_PER_S)
         self._run.series += rates.values()
 
     def _time_per_element(self) -> dict[str, Track]:
@@ -146,10 +147,10 @@ class _Pipeline:
         found = dict(self._through)
         with_output = {pad.element for pad in found}
         found |= {Pad(e, "src"): t for e, t in self._proctime.items() if e not in with_output}
-        for paths in (self._paths("latency"), self._since_source):
+        for paths in (self._end_to_end, self._since_source):
             sources = Counter(pad for _, pad in paths)
             found |= {pad: track for (_, pad), track in paths.items() if sources[pad] == 1}
-        return found | self._by_pad("scheduletime", "time") | self._sizes
+        return found | self._intervals | self._sizes
 
     def _is_queue(self, name: str) -> bool:
         if name in self._levelled or name in self._types:

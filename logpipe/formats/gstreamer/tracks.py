@@ -70,6 +70,11 @@ class Track:
         ]
         return series
 
+    def count_into(self, rate: Series, per_second: float) -> None:
+        """Take each sample for a buffer, and make their rate the mean. It needs a span."""
+        rate.mean = (self.rows - 1) * per_second / self.span
+        rate.note = "buffers counted, over the time from the first to the last"
+
 
 def join(tracks: dict[K, Track], later: dict[K, Track]) -> None:
     for key, track in later.items():
