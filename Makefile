@@ -39,7 +39,7 @@ bench: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/python -m benchmarks
 
 clean:
-	rm -rf demo benchmarks/work build dist
+	rm -rf demo benchmarks/inputs build dist
 
 $(VENV)/.run$(HEADLESS): EXTRAS := $(if $(HEADLESS),[headless])
 $(VENV)/.dev$(HEADLESS): EXTRAS := [dev$(if $(HEADLESS),$(comma)headless)]

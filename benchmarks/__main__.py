@@ -1,6 +1,6 @@
 """`python -m benchmarks [NAME...]`: prints each result as a Markdown table. Linux or macOS.
 
-Inputs are generated into `benchmarks/work/` once, and need about 5 GB.
+Inputs are generated into `benchmarks/inputs/` once, and need about 5 GB.
 BENCH_SCALE=0.1 gives a quick look.
 """
 
@@ -22,7 +22,7 @@ from logpipe.store.writer import Writer
 
 SCALE = float(os.environ.get("BENCH_SCALE", "1"))
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
-HOME = Path(__file__).with_name("work")
+HOME = Path(__file__).with_name("inputs")
 DB = HOME / "bench.duckdb"
 LOGPIPE = Path(sys.executable).with_name("logpipe")
 COSTS = "Wall | CPU | Peak memory"
