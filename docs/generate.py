@@ -8,10 +8,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from logpipe import limits
 from logpipe.cli import app
-from logpipe.problems import Code
-from logpipe.store.database import writing
+from logpipe.formats import limits
+from logpipe.model.problems import Code
+from logpipe.store.database import open_for_writing
 
 DOCS = Path(__file__).parent
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -24,7 +24,10 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def views() -> str:
-    with tempfile.TemporaryDirectory() as folder, writing(f"{folder}/new", create=True) as database:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_for_writing(f"{folder}/new", create=True) as database,
+    ):
         public = "WHERE schema_name = 'main' AND NOT internal"
         parts = []
         for view, comment in database.execute(

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING
 from logpipe.errors import LogpipeError
 
 if TYPE_CHECKING:
-    from logpipe.comparison.api import compare
+    from logpipe.api.compare import compare
+    from logpipe.api.report import report
     from logpipe.ingestion.api import ingest
-    from logpipe.reporting.api import report
     from logpipe.store.queries import query
 
 __all__ = ["LogpipeError", "compare", "ingest", "query", "report"]
 
 _HOMES = {
-    "compare": "logpipe.comparison.api",
+    "compare": "logpipe.api.compare",
     "ingest": "logpipe.ingestion.api",
     "query": "logpipe.store.queries",
-    "report": "logpipe.reporting.api",
+    "report": "logpipe.api.report",
 }
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import logpipe
 from logpipe.store.batch import pack
 from logpipe.store.catalogue import StoredRecording, StoredRun
-from logpipe.store.database import reading, writing
+from logpipe.store.database import open_for_writing, open_read_only
 from logpipe.store.writer import Writer
 
 ROOT = Path(__file__).parent.parent
@@ -47,7 +47,7 @@ class Lab:
         return result
 
     def rows(self, sql):
-        with reading(self.db) as database:
+        with open_read_only(self.db) as database:
             return database.execute(sql)
 
     def column(self, sql):
@@ -80,7 +80,7 @@ def store_runs(db, runs):
             problem.path = name
         stored = StoredRun(name, run.source, 1, run.labels, {}, datetime(2024, 1, 1))
         recordings.append((StoredRecording(number, name, [], [], {}, 1, {}, [stored]), []))
-    with writing(db, create=True) as database:
+    with open_for_writing(db, create=True) as database:
         Writer(database, db.parent).write(pack(list(runs.values())), recordings)
 
 

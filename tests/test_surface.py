@@ -11,7 +11,7 @@ import typer.main
 
 import logpipe
 from logpipe.cli import app
-from logpipe.problems import Code
+from logpipe.model.problems import Code
 from tests.support import ROOT, SAMPLES
 
 

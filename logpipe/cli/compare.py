@@ -48,7 +48,8 @@ def compare(
       logpipe compare delegate=cpu delegate=gpu --where build=412
       logpipe compare old/ new/ --limits limits.toml --format markdown
     """
-    from logpipe.comparison import api, markdown, records, terminal
+    from logpipe.api import compare as api
+    from logpipe.reporting.comparison import markdown, records, terminal
 
     result = api.compare(
         base,

@@ -8,7 +8,7 @@ import typer
 from logpipe.cli.options import Db, Format, Where, filters
 from logpipe.cli.output import emit_runs, say
 from logpipe.errors import LogpipeError, UsageError
-from logpipe.labels import checked_labels, parse_pairs
+from logpipe.model.labels import checked_labels, parse_pairs
 from logpipe.text import counted
 
 
@@ -30,13 +30,13 @@ def label(
       logpipe label --where device=cam-07 --unset model
     """
     from logpipe.store import edits
-    from logpipe.store.database import writing
+    from logpipe.store.database import open_for_writing
 
     wanted = _required(where)
     new = checked_labels(parse_pairs(labels or [], "label"))
     if not new and not unset:
         raise UsageError("give labels to set, such as build=412, or --unset KEY.")
-    with writing(db, on_wait=say) as database:
+    with open_for_writing(db, on_wait=say) as database:
         changed = edits.label(database, wanted, new, unset or [])
     say(f"Labelled {counted(changed, 'run')}.")
 
@@ -56,18 +56,18 @@ def forget(
       logpipe forget --where 'run=scratch/*' --yes
     """
     from logpipe.store import edits
-    from logpipe.store.database import reading, writing
+    from logpipe.store.database import open_for_writing, open_read_only
     from logpipe.store.queries import view
 
     wanted = _required(where)
-    with reading(db) as database:
+    with open_read_only(db) as database:
         runs = view(database, "runs", wanted)
     emit_runs(runs, Format.table)
     if not yes:
         print(f"Remove {counted(len(runs), 'run')}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise LogpipeError("nothing was removed. Answer y, or pass --yes.")
-    with writing(db, on_wait=say) as database:
+    with open_for_writing(db, on_wait=say) as database:
         edits.forget(database, [run["run"] for run in runs])
     say(f"Removed {counted(len(runs), 'run')}.")
 

@@ -13,7 +13,7 @@ import typer
 from logpipe.cli.options import Db, Format, OutputFormat
 from logpipe.cli.output import command, emit_runs, say
 from logpipe.defaults import WAIT_SECONDS, database_path
-from logpipe.labels import parse_pairs
+from logpipe.model.labels import parse_pairs
 from logpipe.text import counted, listed
 
 if TYPE_CHECKING:

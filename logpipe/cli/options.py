@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from logpipe.defaults import DATABASE
-from logpipe.labels import parse_pairs
+from logpipe.model.labels import parse_pairs
 
 
 class Format(StrEnum):

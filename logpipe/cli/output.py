@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from logpipe.cli.options import Format
-from logpipe.tables import Column, Row, as_csv, as_json, as_markdown, as_terminal, wrapped
+from logpipe.rendering.tables import Column, Row, as_csv, as_json, as_markdown, as_terminal, wrapped
 from logpipe.text import for_terminal
 
 

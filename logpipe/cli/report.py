@@ -33,7 +33,7 @@ def report(
       logpipe report --where build=412 --out nightly --no-png
       logpipe report --where 'run=cam-07/412/*' --top 25
     """
-    from logpipe.reporting import api
+    from logpipe.api import report as api
 
     result = api.report(db=db, out=out, where=filters(where), top=top, png=png)
     emit(result.summary + "\n")

@@ -9,7 +9,7 @@ import typer
 from logpipe import text
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, emit_runs
-from logpipe.tables import Column, Row, as_records, is_cramped, plain, wrapped
+from logpipe.rendering.tables import Column, Row, as_records, is_cramped, plain, wrapped
 
 
 class By(StrEnum):
@@ -45,11 +45,11 @@ def top(
       logpipe top -k 5 --where build=412
       logpipe top --by memory --per-run
     """
-    from logpipe.store.database import reading
+    from logpipe.store.database import open_read_only
     from logpipe.store.queries import top_sql
     from logpipe.store.selection import selected
 
-    with reading(db) as database:
+    with open_read_only(db) as database:
         chosen = selected(database, filters(where))
         rows = database.rows(top_sql(by.value, k, chosen, per_run=per_run))
     columns = [Column("rank", "#", str), Column("layer", "layer")]
@@ -152,11 +152,11 @@ def sql(
 
 
 def _view(name: str, db: Path | None, where: list[str] | None) -> list[dict[str, Any]]:
-    from logpipe.store.database import reading
+    from logpipe.store.database import open_read_only
     from logpipe.store.queries import view
 
     wanted = filters(where)
-    with reading(db) as database:
+    with open_read_only(db) as database:
         return view(database, name, wanted)
 
 

@@ -11,7 +11,7 @@ from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.exporting import destination
 from logpipe.store import schema
-from logpipe.store.database import Database, reading
+from logpipe.store.database import Database, open_read_only
 from logpipe.store.selection import Where, literal, selected
 
 _MARK = "logpipe_view"  # a key in each file's metadata, by which a later export knows it
@@ -19,7 +19,7 @@ _MARK = "logpipe_view"  # a key in each file's metadata, by which a later export
 
 def export(out: Path, *, db: PathLike | None, where: Where | None) -> dict[str, int]:
     """Write `out/<view>.parquet` for each view, and return how many rows each has."""
-    with reading(db) as database, destination.explained(out):
+    with open_read_only(db) as database, destination.explained(out):
         runs = selected(database, where)
         folder = destination.located(out, database)
         if folder.exists() and not folder.is_dir():

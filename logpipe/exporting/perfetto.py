@@ -9,7 +9,7 @@ from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.exporting import destination, timeline
 from logpipe.exporting.chrome_trace import HEADER, Trace
-from logpipe.store.database import Database, reading
+from logpipe.store.database import Database, open_read_only
 from logpipe.store.selection import Where, selected
 from logpipe.text import counted, listed
 
@@ -25,7 +25,7 @@ class Exported:
 
 
 def export(out: Path, *, db: PathLike | None, where: Where | None) -> Exported:
-    with reading(db) as database, destination.explained(out):
+    with open_read_only(db) as database, destination.explained(out):
         runs = selected(database, where)
         target = destination.located(out, database)
         if target.is_dir():

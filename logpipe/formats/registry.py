@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 
 from logpipe.formats import gna, gstreamer, nntrainer, onnxruntime, openvino, tflite, tfprofiler
-from logpipe.formats.base import CHUNK_BYTES, Claim, File, FileFormat, Reading, TextFormat
+from logpipe.formats.api import CHUNK_BYTES, Claim, File, FileFormat, ParseContext, TextFormat
+from logpipe.formats.common.lines import decode
 from logpipe.formats.gstreamer import tracer_text
-from logpipe.formats.lines import decode
 
 # Raise this when a reader's results change: the next ingest then reads stored logs again.
 READERS_VERSION = 1
@@ -54,39 +54,39 @@ def is_chunked(file_format: FileFormat | None, first: File) -> bool:
     return tracer_text.MARKER in first.read(0, CHUNK_BYTES)
 
 
-def read(file_format: FileFormat | None, reading: Reading) -> None:
-    """Fill `reading` with its runs, in file order."""
+def read(file_format: FileFormat | None, context: ParseContext) -> None:
+    """Fill `context` with its runs, in file order."""
     if file_format:
-        file_format.read(reading)
-        for file in reading.mixed:
-            _read_rest(reading, file, file_format)
+        file_format.read(context)
+        for file in context.mixed:
+            _read_rest(context, file, file_format)
     else:
-        _read_text(reading)
-    reading.runs.sort(key=lambda run: run.line)
+        _read_text(context)
+    context.runs.sort(key=lambda run: run.line)
 
 
-def _read_rest(reading: Reading, file: File, owner: FileFormat) -> None:
+def _read_rest(context: ParseContext, file: File, owner: FileFormat) -> None:
     """Search a claimed file for other formats, as it would be if it began with them."""
-    rest = replace(reading, files=[file], runs=[], problems=[])
+    rest = replace(context, files=[file], runs=[], problems=[])
     _read_text(rest, but=owner.among_text)
     for problem in (*rest.problems, *(each for run in rest.runs for each in run.problems)):
         problem.path = problem.path or file.path
-    reading.runs += rest.runs
-    reading.problems += rest.problems
+    context.runs += rest.runs
+    context.problems += rest.problems
 
 
-def _read_text(reading: Reading, but: TextFormat | None = None) -> None:
-    file = reading.files[0]
+def _read_text(context: ParseContext, but: TextFormat | None = None) -> None:
+    file = context.files[0]
     seen: set[str] = set()
     for start in range(0, file.size, CHUNK_BYTES):
         data = file.read(start, start + CHUNK_BYTES + _OVERLAP)
         if tracer_text.MARKER in data:
             # Tracer logs run to gigabytes, so their reader searches the other lines as it goes.
-            seen = tracer_text.read(reading, watch=_MARKERS)
+            seen = tracer_text.read(context, watch=_MARKERS)
             break
         text = decode(data).lower()
         for text_format in _TEXT_FORMATS:  # one marker of each is enough
             seen.update(islice((marker for marker in text_format.markers if marker in text), 1))
     for text_format in _TEXT_FORMATS:
         if text_format is not but and seen.intersection(text_format.markers):
-            text_format.read(reading)
+            text_format.read(context)

@@ -7,10 +7,10 @@ from typing import Literal
 
 from logpipe.defaults import STANDARD_INPUT, WAIT_SECONDS, PathLike, database_path
 from logpipe.errors import LogpipeError, UsageError
-from logpipe.ingestion.executors import Readers
+from logpipe.ingestion.executors import WorkerPool
 from logpipe.ingestion.job import IngestResult, Job, Observer
 from logpipe.ingestion.layout import Labeller
-from logpipe.labels import checked_labels
+from logpipe.model.labels import checked_labels
 
 
 def ingest(
@@ -51,7 +51,7 @@ def ingest(
         wait=wait,
         observer=_observer or Observer(),
     )
-    with Readers(jobs, None if dry_run else scheduler) as readers:
+    with WorkerPool(jobs, None if dry_run else scheduler) as readers:
         if not job.database.exists():  # then all that is there will be read
             readers.expect(names)
         from logpipe.ingestion import pipeline

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import xxhash
 
-from logpipe.formats.base import File
+from logpipe.formats.api import File
 
 _PIECE_BYTES = 32 << 20
 _BLOCK_BYTES = 256 << 10  # stays in the processor's cache

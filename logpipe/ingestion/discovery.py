@@ -10,14 +10,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from logpipe import limits
 from logpipe.defaults import STANDARD_INPUT
 from logpipe.errors import is_disk_full
-from logpipe.formats import registry
-from logpipe.formats.base import HEAD_BYTES, Claim, File, FileFormat
+from logpipe.formats import limits, registry
+from logpipe.formats.api import HEAD_BYTES, Claim, File, FileFormat
 from logpipe.ingestion import digests, unpacking
 from logpipe.ingestion.unpacking import Stream, Unpacker
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.text import storable
 
 _SMALL_BYTES = 256 << 10
@@ -179,8 +178,8 @@ class Discovery:
                     whole = head + stream.read(_SMALL_BYTES) if size <= _SMALL_BYTES else b""
                     digest = digests.of_bytes(whole) if len(whole) == size else None
                     self._keep(File(place.path, place.parts[-1], size, path, head, digest), place)
-        except Refusal as refusal:
-            self.note(place, refusal.problem)
+        except InputRejected as rejected:
+            self.note(place, rejected.problem)
         except (*unpacking.DAMAGE, OSError) as error:
             if is_disk_full(error):
                 raise

@@ -28,7 +28,7 @@ POOL_FROM_FILES = 300
 _LOGS_TO_PROBE = 20
 
 
-class Readers(ExitStack):
+class WorkerPool(ExitStack):
     """Gives an executor to suit the work, and stops it on exit."""
 
     def __init__(self, jobs: int | None, scheduler: str | None) -> None:

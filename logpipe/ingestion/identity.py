@@ -10,7 +10,7 @@ from typing import Any
 from logpipe.formats.registry import READERS_VERSION
 from logpipe.ingestion import digests
 from logpipe.ingestion.discovery import Recording
-from logpipe.model import Run
+from logpipe.model.runs import Run
 from logpipe.store.catalogue import Fingerprint, StoredRecording, StoredRun
 
 Labels = dict[str, str]
@@ -73,7 +73,7 @@ class Ledger:
         for recording in stored:
             self._index(recording)
 
-    def same(self, new: Candidate) -> StoredRecording | None:
+    def find_unchanged(self, new: Candidate) -> StoredRecording | None:
         """The recording that already holds these bytes, under labels that do not conflict."""
         here = self._at_same_place(new)
         known = [
@@ -84,7 +84,7 @@ class Ledger:
             known += self._relabelled.get(new.digest, ())
         return next((each for each in known if not _conflict(each, new.labels)), None)
 
-    def shorter(self, new: Candidate) -> StoredRecording | None:
+    def find_prefix(self, new: Candidate) -> StoredRecording | None:
         """The recording that this one has grown from."""
         files = {
             mark.location: file for mark, file in zip(new.files, new.recording.files, strict=True)
@@ -103,7 +103,7 @@ class Ledger:
                 return each
         return None
 
-    def twin(self, new: Candidate) -> StoredRecording | None:
+    def find_same_bytes(self, new: Candidate) -> StoredRecording | None:
         """A recording with the same bytes, whatever its labels."""
         return self._first_with.get(new.digest)
 

@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from logpipe.errors import UsageError
-from logpipe.labels import is_label_key
-from logpipe.problems import Code, Problem
+from logpipe.model.labels import is_label_key
+from logpipe.model.problems import Code, Problem
 
 if TYPE_CHECKING:
     from logpipe.ingestion.discovery import Recording

@@ -11,20 +11,20 @@ from pathlib import Path
 
 from logpipe.ingestion import scheduling
 from logpipe.ingestion.discovery import Discovery, unreadable
-from logpipe.ingestion.executors import Readers
+from logpipe.ingestion.executors import WorkerPool
 from logpipe.ingestion.identity import Candidate, LabelIndex, Ledger, is_stale
 from logpipe.ingestion.job import IngestResult, Job
 from logpipe.ingestion.tasks import Outcome
-from logpipe.labels import spell
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.labels import format_labels
+from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.store import catalogue
 from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording
-from logpipe.store.database import reading, scratch_folder, writing
+from logpipe.store.database import open_for_writing, open_read_only, scratch_folder
 from logpipe.store.writer import Writer
 
 
-def run(job: Job, readers: Readers) -> IngestResult:
+def run(job: Job, readers: WorkerPool) -> IngestResult:
     # The readers stop first, as they write to the scratch folder.
     with _destination(job) as (writer, stored, scratch), closing(readers):
         own = {os.path.realpath(f"{job.database}{suffix}") for suffix in ("", ".wal", ".scratch")}
@@ -48,12 +48,14 @@ def _destination(job: Job) -> Iterator[tuple[Writer | None, list[StoredRecording
     if job.dry_run:
         stored = []
         if path.exists():
-            with reading(path) as database:
+            with open_read_only(path) as database:
                 stored = catalogue.load(database)
         with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
             yield None, stored, Path(folder)
         return
-    with writing(path, create=True, wait=job.wait, on_wait=job.observer.waiting) as database:
+    with open_for_writing(
+        path, create=True, wait=job.wait, on_wait=job.observer.waiting
+    ) as database:
         # Beside the database, as /tmp is often small. We hold the lock, so whatever lies there
         # was left by an ingest that was killed.
         scratch = scratch_folder(path).absolute()
@@ -75,7 +77,7 @@ class _Ingest:
         self._writer = writer
         self._result = IngestResult()
         self._path_problems: dict[Candidate, list[Problem]] = {}
-        self._barren: set[str] = set()  # digests that gave no run
+        self._digests_without_runs: set[str] = set()  # digests that gave no run
         self._fresh: set[StoredRecording] = set()  # read by this ingest
         self._bytes: Counter[str] = Counter()
 
@@ -84,8 +86,8 @@ class _Ingest:
             labels, problems = self._job.labeller.labels(recording)
             try:
                 self._path_problems[Candidate(recording, labels)] = problems
-            except Refusal as refusal:
-                self._found.note(recording.places[0], refusal.problem)
+            except InputRejected as rejected:
+                self._found.note(recording.places[0], rejected.problem)
             except OSError as error:
                 self._found.note(recording.places[0], unreadable(error))
         return list(self._path_problems)
@@ -95,18 +97,20 @@ class _Ingest:
         to_read, later, relabelled = [], [], []
         pending: dict[str, LabelIndex] = defaultdict(LabelIndex)
         for new in candidates:
-            if new.digest not in self._barren and any(pending[new.digest].agreeing(new.labels)):
+            if new.digest not in self._digests_without_runs and any(
+                pending[new.digest].agreeing(new.labels)
+            ):
                 later.append(new)
                 continue
-            same = self._ledger.same(new)
+            same = self._ledger.find_unchanged(new)
             if same and not self._must_read_again(same, new):
                 if self._ledger.add_labels(same, new.labels):
                     relabelled.append(same)
                 self._already_stored(same, new)
                 continue
             try:
-                new.replaces = same or self._ledger.shorter(new)
-            except (OSError, Refusal):
+                new.replaces = same or self._ledger.find_prefix(new)
+            except (OSError, InputRejected):
                 new.replaces = None  # reading it will say why
             pending[new.digest].add(new.labels, new)
             to_read.append(new)
@@ -167,7 +171,7 @@ class _Ingest:
             self._found.note(new.recording.places[0], problem)
 
     def _no_run(self, new: Candidate, outcome: Outcome) -> None:
-        self._barren.add(new.digest)
+        self._digests_without_runs.add(new.digest)
         places = new.recording.places
         for problem in outcome.problems:
             if places[0].by_name and problem.code.severity != "error":
@@ -178,7 +182,7 @@ class _Ingest:
                 self._found.pass_over(place, "holds no log that logpipe reads")
 
     def _same_timings(self, new: Candidate, outcome: Outcome) -> list[Problem]:
-        twin = self._ledger.twin(new)
+        twin = self._ledger.find_same_bytes(new)
         if not twin and (repeated := self._ledger.repeated(new, outcome.runs)):
             message = (
                 f"holds runs that were already stored, such as {repeated[0]}, and they now count "
@@ -188,7 +192,8 @@ class _Ingest:
         if not (outcome.timed and twin) or twin is new.replaces:
             return []
         message = (
-            f"has the same timings as the run {twin.runs[0].name} ({spell(twin.runs[0].labels)}) "
+            f"has the same timings as the run {twin.runs[0].name} "
+            f"({format_labels(twin.runs[0].labels)}) "
             "under other labels, and both are stored. To correct a label, use `logpipe label`, "
             "and remove the spare run with `logpipe forget`."
         )

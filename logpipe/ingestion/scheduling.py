@@ -8,11 +8,11 @@ from typing import Any
 
 from logpipe.errors import LogpipeError
 from logpipe.formats import registry
-from logpipe.formats.base import CHUNK_BYTES
+from logpipe.formats.api import CHUNK_BYTES
 from logpipe.ingestion.executors import Inline
 from logpipe.ingestion.identity import Candidate
 from logpipe.ingestion.tasks import Outcome, read_batch
-from logpipe.problems import Refusal
+from logpipe.model.problems import InputRejected
 from logpipe.store.batch import Batch
 
 BATCH_RECORDINGS = 400
@@ -78,5 +78,5 @@ def _is_spread(group: Sequence[Candidate]) -> bool:
     first = group[0].recording
     try:
         return first.size > CHUNK_BYTES and registry.is_chunked(first.format, first.files[0])
-    except (OSError, Refusal):
+    except (OSError, InputRejected):
         return False  # reading it will say why

@@ -8,13 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from logpipe import limits
 from logpipe.errors import LogpipeError, is_disk_full
-from logpipe.formats import registry
-from logpipe.formats.base import CHUNK_BYTES, Reading, Shelf
+from logpipe.formats import limits, registry
+from logpipe.formats.api import CHUNK_BYTES, ParseContext, SampleSink
 from logpipe.ingestion.discovery import Recording, unreadable
-from logpipe.model import Run
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.problems import Code, InputRejected, Problem
+from logpipe.model.runs import Run
 from logpipe.store.batch import Batch, pack
 
 MESSAGES_PER_CODE = 5  # more than that in one file are counted into the last
@@ -54,14 +53,14 @@ def _read(
     scratch: Path,
     mapper: Callable[..., Iterable[Any]],
 ) -> Outcome:
-    shelf = Shelf(scratch if recording.size > CHUNK_BYTES else None)
-    reading = Reading(recording.files, options, shelf, mapper)
+    sink = SampleSink(scratch if recording.size > CHUNK_BYTES else None)
+    context = ParseContext(recording.files, options, sink, mapper)
     try:
-        registry.read(recording.format, reading)
-        for run in reading.runs:
+        registry.read(recording.format, context)
+        for run in context.runs:
             limits.NAMES.check(len(run.series))
-    except Refusal as refusal:
-        return _refused(refusal.problem, recording)
+    except InputRejected as rejected:
+        return _refused(rejected.problem, recording)
     except OSError as error:
         if is_disk_full(error):
             raise
@@ -72,11 +71,11 @@ def _read(
         cause = f"{type(error).__name__}: {error}".partition("\n")[0]
         message = f"the reader failed ({cause}). {Code.INTERNAL_ERROR.remedy}"
         return _refused(Problem(Code.INTERNAL_ERROR, message), recording)
-    for run in reading.runs:
+    for run in context.runs:
         run.problems = _merged(run.problems, recording.path)
-    timed = any(series.unit == "ms" for run in reading.runs for series in run.series)
-    problems = _merged(reading.problems, recording.path)
-    return Outcome(reading.runs, problems, reading.options_used, timed)
+    timed = any(series.unit == "ms" for run in context.runs for series in run.series)
+    problems = _merged(context.problems, recording.path)
+    return Outcome(context.runs, problems, context.options_used, timed)
 
 
 def _if_storable(outcome: Outcome, recording: Recording) -> Outcome:

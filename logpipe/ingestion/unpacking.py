@@ -17,8 +17,8 @@ from typing import IO, Any
 
 import zstandard
 
-from logpipe import limits
-from logpipe.formats.base import HEAD_BYTES
+from logpipe.formats import limits
+from logpipe.formats.api import HEAD_BYTES
 
 Stream = IO[bytes]
 BLOCK_BYTES = 1 << 20

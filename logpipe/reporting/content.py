@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from logpipe.errors import LogpipeError
-from logpipe.labels import spell
+from logpipe.model.labels import format_labels
+from logpipe.rendering import Plot
 from logpipe.reporting import tables
 from logpipe.reporting.charts import RUN_CHARTS, fleet, sweeps
 from logpipe.reporting.coverage import Coverage, coverage
-from logpipe.reporting.kit import Plot
 from logpipe.reporting.scope import Row, Rows, Selection, run_scope
 from logpipe.reporting.tables import Table
 from logpipe.store.database import Database
@@ -104,7 +104,7 @@ def gather(database: Database, where: Where | None, top: int) -> Content:
         plot_id = links.get((name, finding["code"])) or links.get((name, finding["topic"]))
         finding["link"] = plot_id or anchors.get(name)
     return Content(
-        filter=spell(where or {}),
+        filter=format_labels(where or {}),
         runs=runs,
         models=tables.models(database, chosen),
         findings=findings,

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from logpipe import text
-from logpipe.labels import spell
-from logpipe.reporting import kit, wording
+from logpipe import rendering, text
+from logpipe.model.labels import format_labels
+from logpipe.reporting import wording
 from logpipe.reporting.content import TOP_FINDINGS, Content
 from logpipe.reporting.scope import Row, Rows
 
@@ -14,12 +14,12 @@ _SHOWN_APART = ("device", "build", "model")
 
 
 def html(content: Content) -> str:
-    return kit.render(
+    return rendering.render(
         "report.html",
         package=__package__,
         report=content,
         say=wording,
-        spell=spell,
+        format_labels=format_labels,
         top_findings=TOP_FINDINGS,
         listed=LISTED,
         run_table=run_table(content),
@@ -49,7 +49,11 @@ def run_table(content: Content) -> list[list[object]]:
 
     def cells(run: Row) -> list[object]:
         labels = {key: value for key, value in run["labels"].items() if key not in _SHOWN_APART}
-        words = [run["run"], spell(labels), *(run[key] for key in (*_SHOWN_APART, "source"))]
+        words = [
+            run["run"],
+            format_labels(labels),
+            *(run[key] for key in (*_SHOWN_APART, "source")),
+        ]
         memory = f"{text.size(run['memory_bytes'])} {run['memory_kind']}"
         return [
             anchors.get(run["run"]),

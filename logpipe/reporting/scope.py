@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from logpipe.reporting.kit import Plot
-from logpipe.reporting.kit.theme import Figure
+from logpipe.rendering import Plot
+from logpipe.rendering.theme import Figure
 from logpipe.store.database import Database
 from logpipe.store.selection import literal
 

@@ -1,9 +1,9 @@
 """A report's first screen, as text."""
 
+from logpipe.rendering.tables import Column, as_terminal, wrapped
 from logpipe.reporting import wording
 from logpipe.reporting.content import TOP_FINDINGS, Content
 from logpipe.reporting.scope import Row, Rows
-from logpipe.tables import Column, as_terminal, wrapped
 
 MODELS = 10
 _COLUMNS = (

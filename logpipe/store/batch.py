@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from logpipe.model import Block, Run, Slice
+from logpipe.model.runs import Run
+from logpipe.model.series import Block, Slice
 
 SUMMARY = ("total", "mean", "min", "max", "p50", "p90", "p99")
 _SERIES = {

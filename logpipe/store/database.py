@@ -63,7 +63,7 @@ class Database:
 
 
 @contextmanager
-def reading(db: PathLike | None) -> Iterator[Database]:
+def open_read_only(db: PathLike | None) -> Iterator[Database]:
     """Open for queries. The file is never created or changed."""
     path = database_path(db)
     _must_exist(path)
@@ -85,7 +85,7 @@ def reading(db: PathLike | None) -> Iterator[Database]:
 
 
 @contextmanager
-def writing(
+def open_for_writing(
     db: PathLike | None,
     *,
     create: bool = False,

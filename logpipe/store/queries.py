@@ -8,7 +8,7 @@ import duckdb
 
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
-from logpipe.store.database import Database, reading
+from logpipe.store.database import Database, open_read_only
 from logpipe.store.selection import Where, selected
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ ORDER BY source, model, run, rank""".strip()
 @contextmanager
 def _user_query(sql: str, db: PathLike | None) -> Iterator[duckdb.DuckDBPyRelation]:
     """One read-only statement. What DuckDB says against it becomes our error."""
-    with reading(db) as database:
+    with open_read_only(db) as database:
         try:
             statements = database.connection.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READ_ONLY:

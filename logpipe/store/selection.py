@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from logpipe.errors import LogpipeError
-from logpipe.labels import BUILT_IN, spell
+from logpipe.model.labels import BUILT_IN, format_labels
 from logpipe.store.database import Database
 from logpipe.text import listed
 
@@ -39,7 +39,9 @@ def selected(database: Database, where: Where | None) -> str:
     if not where:
         return "true"
     if not database.value(f"SELECT count(*) FROM runs WHERE {condition(where)}"):
-        raise LogpipeError(f"no run matches {spell(where)}. {_what_exists(database, where)}")
+        raise LogpipeError(
+            f"no run matches {format_labels(where)}. {_what_exists(database, where)}"
+        )
     return f"run IN (SELECT run FROM runs WHERE {condition(where)})"
 
 

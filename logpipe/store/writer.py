@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from logpipe.problems import Problem
+from logpipe.model.problems import Problem
 from logpipe.store import summaries
 from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from logpipe.store.database import reading
+from logpipe.store.database import open_read_only
 from tests.support import LOGPIPE, SAMPLES, contents, trace
 
 
@@ -132,7 +132,7 @@ def test_forget_asks_then_removes_all_that_belongs_to_the_runs(lab):
     assert lab.cli("forget", "--where", "run=*", input="n\n").returncode == 1
     assert contents(lab) == before
     assert "cut.log" in lab.cli("forget", "--where", "run=*", input="y\n").stdout
-    with reading(lab.db) as database:
+    with open_read_only(lab.db) as database:
         for table in ("recordings", "runs", "series", "samples", "tensors", "problems"):
             assert database.value(f"SELECT count(*) FROM _logpipe.{table}") == 0, table
     lab.ingest(SAMPLES / "phone-d", lab.logs)

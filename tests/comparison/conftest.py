@@ -3,14 +3,14 @@ import shutil
 import pytest
 
 import logpipe
-from logpipe.store.database import writing
+from logpipe.store.database import open_for_writing
 from tests.support import store_runs
 
 
 @pytest.fixture(scope="session")
 def empty_db(tmp_path_factory):
     path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
-    with writing(path, create=True):
+    with open_for_writing(path, create=True):
         return path
 
 

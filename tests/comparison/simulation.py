@@ -4,11 +4,11 @@ import math
 import random
 from statistics import median
 
-from logpipe.comparison.evidence import Key, Run
-from logpipe.comparison.metrics import measure
-from logpipe.comparison.pairing import Cell, Group
-from logpipe.comparison.result import worst
-from logpipe.comparison.verdicts import judge
+from logpipe.analysis.compare.evidence import Key, Run
+from logpipe.analysis.compare.metrics import measure
+from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.result import worst
+from logpipe.analysis.compare.verdicts import judge
 
 SPREAD = 0.02
 LATENCY = Key("latency_p50", "inference")

@@ -1,6 +1,7 @@
 """Made-up runs, whose right answers are known by construction."""
 
-from logpipe.model import Run, Series
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 STEADY = (1 / 1.001, 1.0, 1.001)  # three repeats that settle any change of a percent or more
 

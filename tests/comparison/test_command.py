@@ -10,8 +10,9 @@ import tempfile
 import pytest
 
 import logpipe
+from logpipe.api import compare as api
 from logpipe.cli import main
-from logpipe.comparison import api, markdown, terminal
+from logpipe.reporting.comparison import markdown, terminal
 from tests.comparison.stores import repeats, run
 from tests.support import ROOT, SAMPLES, trace
 

@@ -6,8 +6,8 @@ import random
 import pytest
 from scipy import stats
 
-from logpipe.comparison import inference, student
-from logpipe.comparison.inference import Estimate, Pair, Sample
+from logpipe.analysis.compare import inference, student
+from logpipe.analysis.compare.inference import Estimate, Pair, Sample
 
 DEGREES = (1, 1.3, 2, 4.7, 8, 29, 120, 20_000)
 

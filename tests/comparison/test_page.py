@@ -2,8 +2,8 @@
 
 import pytest
 
-from logpipe.comparison.plots import plots
-from logpipe.reporting.kit import publishing
+from logpipe.rendering import publishing
+from logpipe.reporting.comparison.plots import plots
 from tests.comparison.stores import repeats
 
 NAME = "</script><b>"

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from logpipe.errors import LogpipeError
 from logpipe.exporting import perfetto
 from logpipe.exporting.chrome_trace import Lanes
-from logpipe.model import Run, Series
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 from tests.exporting import viewer
 from tests.support import DATA, SAMPLES, store_runs
 

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from logpipe.model import Run, Series
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 from logpipe.store.batch import pack
 from logpipe.store.catalogue import StoredRecording, StoredRun
-from logpipe.store.database import reading, writing
+from logpipe.store.database import open_for_writing, open_read_only
 from logpipe.store.writer import Writer
 
 TOPICS = {"layers", "utilization", "timeline", "cpu", "latency", "memory", "arena", "gna"}
@@ -53,7 +54,7 @@ def path(ms, metric="latency", name="inference", **rest):
 
 def findings_of(db):
     """Every finding in the file, each seen to be whole and to have a query that gives rows."""
-    with reading(db) as database:
+    with open_read_only(db) as database:
         found = database.rows("FROM findings ORDER BY run, code, subject")
         for each in found:
             assert None not in each.values(), each
@@ -77,7 +78,7 @@ def diagnose(folder, cases):
             recordings.append((StoredRecording(len(runs), file, [], [], {}, 1, {}, [stored]), []))
             case_of[file] = name
             runs.append(each)
-    with writing(folder / "cases.duckdb", create=True) as database:
+    with open_for_writing(folder / "cases.duckdb", create=True) as database:
         Writer(database, folder).write(pack(runs), recordings)
     found = findings_of(folder / "cases.duckdb")
     return {name: [each for each in found if case_of[each["run"]] == name] for name in cases}

@@ -2,8 +2,9 @@
 
 import pytest
 
-from logpipe.model import Series, Tensor
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Tensor
+from logpipe.model.series import Series
 from tests.findings.cases import KIB, MIB, check, fires, path, run, silent
 
 

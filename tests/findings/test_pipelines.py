@@ -4,8 +4,8 @@ from itertools import accumulate
 
 import pytest
 
-from logpipe.model import Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.series import Series
 from tests.findings.cases import check, fires, run, sampled, silent
 
 

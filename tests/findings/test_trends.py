@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from logpipe.model import Series
+from logpipe.model.series import Series
 from tests.findings.cases import KIB, MIB, check, fires, path, run, sampled, silent
 
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from logpipe.formats import registry
-from logpipe.formats.base import HEAD_BYTES, SMALL_BYTES, File, Reading
-from logpipe.problems import Refusal
+from logpipe.formats.api import HEAD_BYTES, SMALL_BYTES, File, ParseContext
+from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 
 
@@ -17,14 +17,14 @@ def read(path, *, chunk_bytes=1 << 20, small_bytes=SMALL_BYTES):
             files.append(File(each.name, each.name, len(data), str(each), data[:HEAD_BYTES]))
     runs, problems = [], []
     for file_format, claim in registry.claim(files):
-        reading = Reading(claim.files, chunk_bytes=chunk_bytes, small_bytes=small_bytes)
+        context = ParseContext(claim.files, chunk_bytes=chunk_bytes, small_bytes=small_bytes)
         try:
-            registry.read(file_format, reading)
-        except Refusal as refusal:
-            problems.append(refusal.problem)
+            registry.read(file_format, context)
+        except InputRejected as rejected:
+            problems.append(rejected.problem)
         else:
-            runs += reading.runs
-            problems += reading.problems
+            runs += context.runs
+            problems += context.problems
     return runs, problems
 
 

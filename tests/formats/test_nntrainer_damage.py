@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logpipe.formats import registry
-from logpipe.formats.base import HEAD_BYTES, File, Reading
-from logpipe.problems import Refusal
+from logpipe.formats.api import HEAD_BYTES, File, ParseContext
+from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 from tests.support import DATA, SAMPLES
 
@@ -32,12 +32,12 @@ def read(name, data):
         path.write_bytes(data)
         file = File(name, name, len(data), str(path), data[:HEAD_BYTES])
         [(file_format, _)] = registry.claim([file])
-        reading = Reading([file])
+        context = ParseContext([file])
         try:
-            registry.read(file_format, reading)
-        except Refusal:
+            registry.read(file_format, context)
+        except InputRejected:
             return []
-        return reading.runs
+        return context.runs
 
 
 def samples(runs):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logpipe.formats import registry
-from logpipe.formats.base import HEAD_BYTES, File, Reading
-from logpipe.problems import Refusal
+from logpipe.formats.api import HEAD_BYTES, File, ParseContext
+from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 from tests.support import DATA
 
@@ -26,18 +26,18 @@ def read(folder, data):
     path.write_bytes(data)
     file = File(path.name, path.name, len(data), str(path), data[:HEAD_BYTES])
     [(file_format, _)] = registry.claim([file])
-    reading = Reading([file])
+    context = ParseContext([file])
     try:
-        registry.read(file_format, reading)
-    except Refusal:
+        registry.read(file_format, context)
+    except InputRejected:
         return None
-    return reading
+    return context
 
 
-def numbers(reading):
+def numbers(context):
     return {
         (run.line, series.kind, series.name, series.metric, series.instance, field, value)
-        for run in reading.runs
+        for run in context.runs
         for series in run.series
         for field in ("mean", "min", "max", "p50", "p90", "p99", "values")
         for value in (series.values if field == "values" else [getattr(series, field)])
@@ -70,10 +70,10 @@ def test_dropped_repeated_and_garbled_lines_can_be_stored(tmp_path, log, data):
         at = data.draw(st.integers(0, len(line)))
         garbled = line[:at] + data.draw(st.sampled_from(JUNK)) + line[at + 1 :]
         lines[index] = data.draw(st.sampled_from([b"", line * 2, garbled]))
-    if reading := read(tmp_path, b"".join(lines)):
-        series = pack(reading.runs).series
+    if context := read(tmp_path, b"".join(lines)):
+        series = pack(context.runs).series
         assert not (series["mean"] < 0).any()
-        assert all(run.status == "ok" or run.problems for run in reading.runs)
+        assert all(run.status == "ok" or run.problems for run in context.runs)
 
 
 @given(data=st.data())
@@ -82,5 +82,5 @@ def test_a_garbled_database_gives_no_more_runs_than_it_had(tmp_path, data):
     used = [index for index, byte in enumerate(content) if byte]
     for index in data.draw(st.lists(st.sampled_from(used), max_size=4)):
         content[index] = data.draw(st.integers(0, 255))
-    if reading := read(tmp_path, bytes(content)):
-        assert len(pack(reading.runs).runs) <= 11
+    if context := read(tmp_path, bytes(content)):
+        assert len(pack(context.runs).runs) <= 11

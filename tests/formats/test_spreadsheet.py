@@ -1,8 +1,8 @@
 import pytest
 
-from logpipe.formats.lines import split_lines
-from logpipe.formats.spreadsheet import Numbers, read_tables
-from logpipe.problems import Code, Refusal
+from logpipe.formats.common.lines import split_lines
+from logpipe.formats.common.spreadsheet import Numbers, read_tables
+from logpipe.model.problems import Code, InputRejected
 
 
 def tables(text):
@@ -85,8 +85,8 @@ def test_what_is_no_real_number_is_none(cell):
     ],
 )
 def test_an_ambiguous_number_is_refused_by_line_and_value(cells, words):
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(InputRejected) as rejected:
         read(*cells)
-    problem = refusal.value.problem
+    problem = rejected.value.problem
     assert (problem.code, problem.path, problem.line) == (Code.AMBIGUOUS, "a.csv", 2)
     assert words in problem.message

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logpipe.formats.base import File, Reading
+from logpipe.formats.api import File, ParseContext
 from logpipe.formats.tflite import read
-from logpipe.problems import Refusal
+from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 from tests.support import DATA, SAMPLES
 
@@ -21,9 +21,9 @@ each_log = pytest.mark.parametrize("log", LOGS, ids=lambda path: path.name)
 def runs_of(tmp_path):
     def runs(data):
         (tmp_path / "log").write_bytes(data)
-        reading = Reading([File("log", "log", len(data), str(tmp_path / "log"))])
-        read(reading)
-        return sorted(reading.runs, key=lambda run: run.line)
+        context = ParseContext([File("log", "log", len(data), str(tmp_path / "log"))])
+        read(context)
+        return sorted(context.runs, key=lambda run: run.line)
 
     return runs
 
@@ -73,7 +73,7 @@ def test_dropped_moved_and_garbled_lines_can_be_stored(log, runs_of, data):
         lines[index] = data.draw(st.sampled_from([b"", garbled, lines[data.draw(places)]]))
     try:
         runs = runs_of(b"".join(lines))
-    except Refusal:
+    except InputRejected:
         return
     assert len(pack(runs).series) == sum(len(run.series) for run in runs)
 

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 import zstandard
 
-from logpipe import limits
+from logpipe.formats import limits
 from tests.support import DATA, trace, zipped
 
 ARENA = (DATA / "tflite/kws_dry_run.log").read_text()

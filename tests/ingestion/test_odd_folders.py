@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import logpipe
-from logpipe.formats.base import File
+from logpipe.formats.api import File
 from logpipe.ingestion import scheduling
 from tests.support import DATA, SAMPLES, trace
 

@@ -1,8 +1,9 @@
 """Stores of made-up runs, and what a report makes of them."""
 
-from logpipe.model import Run, Series, Tensor
+from logpipe.model.runs import Run, Tensor
+from logpipe.model.series import Series
 from logpipe.reporting.content import gather
-from logpipe.store.database import reading, writing
+from logpipe.store.database import open_for_writing, open_read_only
 from tests.support import store_runs
 
 HOSTILE = (
@@ -49,7 +50,7 @@ def store(db, runs, findings=()):
     """`runs` maps names to runs. `findings` stand in for those of the rules, as dicts."""
     store_runs(db, runs)
     if findings is not None:
-        with writing(db) as database:
+        with open_for_writing(db) as database:
             _plant(database, findings)
     return db
 
@@ -86,7 +87,7 @@ def hostile_runs():
 
 
 def content_of(db, where=None, top=10):
-    with reading(db) as database:
+    with open_read_only(db) as database:
         return gather(database, where, top)
 
 

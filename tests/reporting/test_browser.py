@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import logpipe
-from logpipe.reporting.kit.png_worker import OFFLINE
+from logpipe.rendering.png_worker import OFFLINE
 from tests.reporting.stores import HOSTILE, hostile_runs, latency, layer, run, store
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 720}

@@ -8,7 +8,7 @@ import pytest
 
 import logpipe
 from logpipe.reporting import page
-from logpipe.store.database import reading
+from logpipe.store.database import open_read_only
 from tests.reporting.stores import content_of, latency, run, store
 from tests.support import SAMPLES
 
@@ -30,7 +30,7 @@ def test_the_samples_give_every_kind_of_plot(content):
 
 def test_no_plot_is_empty_every_axis_has_a_unit_and_every_query_runs(content, sample_db):
     counts = ("passes", "utterance", "execution step", "build")
-    with reading(sample_db) as database:
+    with open_read_only(sample_db) as database:
         for plot in content.plots:
             assert all(trace["x"] and trace["y"] for trace in plot.figure["data"]), plot.id
             for axis in (plot.figure["layout"][key] for key in ("xaxis", "yaxis")):

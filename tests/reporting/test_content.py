@@ -6,7 +6,7 @@ import re
 import pytest
 
 from logpipe.errors import LogpipeError
-from logpipe.model import Series
+from logpipe.model.series import Series
 from logpipe.reporting import page, terminal, wording
 from logpipe.reporting.content import DETAILED_RUNS
 from tests.reporting.stores import (

@@ -3,8 +3,8 @@
 import pytest
 
 from logpipe.errors import LogpipeError
-from logpipe.reporting.kit import Plot, publish, publishing
-from logpipe.reporting.kit.folder import MANIFEST
+from logpipe.rendering import Plot, publish, publishing
+from logpipe.rendering.folder import MANIFEST
 
 
 @pytest.fixture(autouse=True)

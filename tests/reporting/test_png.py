@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import logpipe
-from logpipe.reporting.kit import png, theme
+from logpipe.rendering import png, theme
 from tests.reporting.stores import hostile_runs, layer, run, store
 
 BUNDLED = version("kaleido").startswith("0.")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from logpipe.model import Series
+from logpipe.model.series import Series
 from tests.reporting.stores import (
     content_of,
     latency,

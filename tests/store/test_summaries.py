@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from logpipe.store import summaries
-from logpipe.store.database import writing
+from logpipe.store.database import open_for_writing
 from logpipe.store.writer import Writer
 from tests.support import trace
 
@@ -32,7 +32,7 @@ def test_inserted_frames_are_freed_before_the_transaction_ends(lab):
     """Otherwise memory grows with the log, as DuckDB keeps what was registered until then."""
     frame = pl.DataFrame({"a": [1]})
     alive = weakref.ref(frame)
-    with writing(lab.db, create=True) as database, database.transaction():
+    with open_for_writing(lab.db, create=True) as database, database.transaction():
         with Writer(database, lab.home)._frame(frame):
             assert database.value("SELECT sum(a) FROM frame") == 1
         del frame

@@ -5,7 +5,7 @@ import duckdb
 import pytest
 
 from logpipe import LogpipeError
-from logpipe.store.database import writing
+from logpipe.store.database import open_for_writing
 from tests.support import LOGPIPE, SHELL, trace
 
 
@@ -25,14 +25,14 @@ def shell(lab, *flags):
 
 def test_a_second_ingest_waits_its_turn(lab):
     lab.write({"a.log": trace(1)})
-    with writing(lab.db, create=True):
+    with open_for_writing(lab.db, create=True):
         second = ingesting(lab, "a.log")
         assert "Waiting up to 300 s" in second.stderr.readline()
     assert "Stored 1 run" in second.communicate(timeout=120)[1]
 
 
 def test_it_gives_up_after_the_stated_time(lab):
-    with writing(lab.db, create=True):
+    with open_for_writing(lab.db, create=True):
         done = lab.cli("ingest", lab.logs, "--wait", "0.2")
     assert (done.returncode, "still in use by" in done.stderr) == (1, True)
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from logpipe.formats.base import Reading
-from logpipe.model import Run, Series, Unit
-from logpipe.problems import Code
+from logpipe.formats.api import ParseContext
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series, Unit
 
 Version = tuple[int, int]
 MICROSECONDS_SINCE: Version = (2022, 3)  # before it, OpenVINO passed cycles off as microseconds
@@ -30,7 +31,7 @@ _NO_CLOCK: dict[Scale, str] = {
 class Counters:
     """How to store the counters of one run."""
 
-    reading: Reading
+    context: ParseContext
     run: Run
     scale: Scale
     covers: Literal["utterance", "last inference"]
@@ -57,7 +58,7 @@ class Counters:
     def _conversion(self, line: int | None) -> tuple[Unit, float]:
         if self.scale == "time":
             return "ms", 1.0
-        if clock_mhz := self.reading.option("gna_clock_mhz"):
+        if clock_mhz := self.context.option("gna_clock_mhz"):
             if self.scale == "unknown":
                 message = (
                     "no OpenVINO version is named, so --gna-clock-mhz was taken to mean that the "

@@ -3,9 +3,9 @@
 import re
 from pathlib import PureWindowsPath
 
-from logpipe.formats.base import Reading
+from logpipe.formats.api import ParseContext
+from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.gna.speech_run import Session, Utterance, add_run
-from logpipe.formats.lines import Line, read_lines
 
 MARKERS = ("in utterance:", "first utterance", "statistics of gna", "counter descriptions")
 
@@ -41,14 +41,14 @@ _OUTPUTS = ("Output blob name", "Output layer name", "Output name")
 _LONGEST_LINE = 2000
 
 
-def read(reading: Reading) -> None:
+def read(context: ParseContext) -> None:
     parser = _Parser()
-    for line in read_lines(reading.files[0]):
+    for line in read_lines(context.files[0]):
         parser.feed(line)
     for session in parser.sessions:
         # Other OpenVINO programs open and close with the same words.
         if session.is_speech:
-            add_run(reading, session)
+            add_run(context, session)
 
 
 class _Parser:

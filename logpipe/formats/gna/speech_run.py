@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field
 
-from logpipe.formats.base import Reading
+from logpipe.formats.api import ParseContext
 from logpipe.formats.gna.counters import MICROSECONDS_SINCE, Counters, Scale, Version
-from logpipe.model import Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 _BATCH_SIZES = range(1, 9)  # all that the sample accepts
 _PYTHON_ZERO = (
@@ -46,8 +47,8 @@ class Session:
     bad_lines: list[int] = field(default_factory=list)
 
 
-def add_run(reading: Reading, session: Session) -> None:
-    run = reading.new_run("gna", session.line)
+def add_run(context: ParseContext, session: Session) -> None:
+    run = context.new_run("gna", session.line)
     labels = {
         "model": session.model,
         "delegate": session.device and session.device.lower(),
@@ -57,7 +58,7 @@ def add_run(reading: Reading, session: Session) -> None:
     utterances = _numbered(session.utterances)
     _note_damage(run, session, utterances)
     _add_wall_times(run, session, utterances)
-    _add_counters(reading, run, session, utterances)
+    _add_counters(context, run, session, utterances)
     _add_delegation(run, session, list(utterances.values()))
     _add_layers(run, session, list(utterances.values()))
     _add_score_errors(run, session.utterances)
@@ -115,7 +116,7 @@ def _add_wall_times(run: Run, session: Session, utterances: dict[int, Utterance]
 
 
 def _add_counters(
-    reading: Reading, run: Run, session: Session, utterances: dict[int, Utterance]
+    context: ParseContext, run: Run, session: Session, utterances: dict[int, Utterance]
 ) -> None:
     def outlasts_wall(each: Utterance) -> bool:
         return sum(each.counter("total")) > each.figures.get("wall", math.inf)
@@ -125,11 +126,11 @@ def _add_counters(
         may_be_cycles = not session.version or session.version < MICROSECONDS_SINCE
         cycles = may_be_cycles and any(map(outlasts_wall, utterances.values()))
         scale: Scale = "cycles" if cycles else "time"
-        counters = Counters(reading, run, scale, "utterance")
+        counters = Counters(context, run, scale, "utterance")
     elif any(each.name for each in utterances.values()):
-        counters = Counters(reading, run, "time", "last inference")
+        counters = Counters(context, run, "time", "last inference")
     else:
-        counters = Counters(reading, run, "time", "last inference", _PYTHON_ZERO)
+        counters = Counters(context, run, "time", "last inference", _PYTHON_ZERO)
 
     subgraphs = max((len(each.counter("total")) for each in utterances.values()), default=0)
     for number, each in utterances.items():

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from logpipe.model import Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 
 def add_core(run: Run, core: str, times_ms: Sequence[float], percents: Sequence[float]) -> None:

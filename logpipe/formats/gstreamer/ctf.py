@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from logpipe.formats.base import File, Reading
-from logpipe.formats.chunks import Chunk
+from logpipe.formats.api import File, ParseContext
+from logpipe.formats.common.chunks import Chunk
+from logpipe.formats.common.lines import decode
 from logpipe.formats.gstreamer import ctf_layouts, series
 from logpipe.formats.gstreamer.ctf_chunk import LEAP_US, WRAP_US, Decoded, Decoder
 from logpipe.formats.gstreamer.ctf_layouts import CPU_ID, HEADER, USUAL
-from logpipe.formats.lines import decode
-from logpipe.model import Run
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
 
 MAGIC = bytes.fromhex("c11ffcc1 d18e637435a1cd428e70a9cffa712793")
 FIRST_EVENT = 54  # after the packet's header and the init event, which measures nothing
@@ -20,19 +20,19 @@ _WINDOW_BYTES = 64 << 10
 _KILLED = "Stop the pipeline with EOS (gst-launch-1.0 -e), or set GST_SHARK_FILE_BUFFERING=0."
 
 
-def read(reading: Reading, stream: File, metadata: File | None) -> Run | None:
+def read(context: ParseContext, stream: File, metadata: File | None) -> Run | None:
     """A run, unless the trace holds no event."""
     declared, whole = ctf_layouts.declared(decode(metadata.read()) if metadata else "")
     layouts = tuple({layout.id: layout for layout in (*USUAL, *declared)}.values())
-    decoder = Decoder(layouts, reading.shelf if stream.size > reading.small_bytes else None)
-    trace = _decode(reading, stream, decoder)
+    decoder = Decoder(layouts, context.sink if stream.size > context.small_bytes else None)
+    trace = _decode(context, stream, decoder)
     if trace.blocked_by == CPU_ID and all(layout.id != CPU_ID for layout in layouts):
         window = stream.read(trace.stop, trace.stop + _WINDOW_BYTES)
-        trace = _decode(reading, stream, _with_cores(decoder, window))
+        trace = _decode(context, stream, _with_cores(decoder, window))
     if not trace.events.counts and stream.size <= FIRST_EVENT:
         return None
 
-    run = reading.new_run("gstshark-ctf")
+    run = context.new_run("gstshark-ctf")
     series.fill_run(run, trace.events)
     lost = stream.size - trace.stop
     if trace.blocked_by is not None:
@@ -67,13 +67,13 @@ def note_empty(run: Run, stream: File) -> None:
     run.cut_short(message, code=Code.EMPTY_TRACE, path=stream.path)
 
 
-def _decode(reading: Reading, stream: File, decoder: Decoder) -> Decoded:
+def _decode(context: ParseContext, stream: File, decoder: Decoder) -> Decoded:
     trace = Decoded(min(FIRST_EVENT, stream.size))
     chunks = [
         Chunk(stream, start, stop)
-        for start, stop in pairwise(_borders(stream, decoder, reading.chunk_bytes))
+        for start, stop in pairwise(_borders(stream, decoder, context.chunk_bytes))
     ]
-    for chunk, part in zip(chunks, reading.map(decoder, chunks), strict=True):
+    for chunk, part in zip(chunks, context.map(decoder, chunks), strict=True):
         if chunk.start != trace.stop:  # the guessed border lay inside an event
             part = decoder(chunk._replace(start=trace.stop))
         if trace.events.counts and part.events.counts:

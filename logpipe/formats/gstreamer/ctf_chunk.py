@@ -9,8 +9,8 @@ from itertools import accumulate, pairwise
 
 import polars as pl
 
-from logpipe.formats.base import Shelf
-from logpipe.formats.chunks import Chunk
+from logpipe.formats.api import SampleSink
+from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.gstreamer.ctf_layouts import HEADER, LONGEST_NAME, Layout
 from logpipe.formats.gstreamer.events import NUMBERS, PERIODIC, Events, Subject
 
@@ -34,7 +34,7 @@ class Decoded:
 @dataclass(frozen=True)
 class Decoder:
     layouts: tuple[Layout, ...]
-    shelf: Shelf | None = None  # None keeps the samples in lists
+    sink: SampleSink | None = None  # None keeps the samples in lists
 
     def __call__(self, chunk: Chunk) -> Decoded:
         events, rest = self.frame(chunk.read())
@@ -43,8 +43,8 @@ class Decoder:
         if decoded.blocked_by is not None and events:
             # Damage shows only where the next event should begin, so the last may hold it.
             decoded.stop -= len(events.pop())
-        if events and self.shelf:
-            self._with_polars(events, decoded, self.shelf)
+        if events and self.sink:
+            self._with_polars(events, decoded, self.sink)
         elif events:
             clock = [HEADER.unpack_from(event)[1] for event in events]
             gaps = [(now - before) % WRAP_US for before, now in pairwise(clock)]
@@ -93,7 +93,7 @@ class Decoder:
             for subject, columns in _columns(layout, names, b"".join(numbers)):
                 decoded.events.add(subject, times, columns)
 
-    def _with_polars(self, events: Sequence[bytes], decoded: Decoded, shelf: Shelf) -> None:
+    def _with_polars(self, events: Sequence[bytes], decoded: Decoded, sink: SampleSink) -> None:
         event, micros = pl.col("event"), pl.col("micros")
         frame = (
             pl.Series("event", events, pl.Binary)
@@ -124,7 +124,7 @@ class Decoder:
                 **{name: _field(layout, name) for name in NUMBERS[layout.record]},
             )
             frames.append(frame)
-        decoded.events.add_frames(frames, subjects, shelf)
+        decoded.events.add_frames(frames, subjects, sink)
 
 
 def _columns(

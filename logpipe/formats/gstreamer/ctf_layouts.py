@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
 from logpipe.formats.gstreamer.events import NUMBERS, PERIODIC
-from logpipe.problems import Code, Refusal
+from logpipe.model.problems import Code, InputRejected
 
 HEADER = struct.Struct("<HI")  # the event's id, and its time in microseconds
 CPU_ID = 1
@@ -105,7 +105,7 @@ def declared(metadata: str) -> tuple[tuple[Layout, ...], bool]:
         layout = Layout(event_id, _AS_IN_TEXT.get(name, name), _fields(name, fields))
         _check(layout)
         if layouts.setdefault(event_id, layout) != layout:
-            raise Refusal(
+            raise InputRejected(
                 Code.AMBIGUOUS,
                 f"metadata gives the id {event_id} to two kinds of event, as GstShark 0.4.7 does "
                 "with framerate and bitrate. Record them one at a time, or with a newer GstShark.",
@@ -142,8 +142,8 @@ def _check(layout: Layout) -> None:
         raise _misfit(layout.record)
 
 
-def _misfit(event: str) -> Refusal:
-    return Refusal(
+def _misfit(event: str) -> InputRejected:
+    return InputRejected(
         Code.DAMAGED,
         f"metadata declares fields for {event} that no known GstShark writes. If it is damaged, "
         "ingest datastream alone; otherwise record a text log with GST_DEBUG=GST_TRACER:7.",

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from logpipe import limits
-from logpipe.formats.base import Shelf
+from logpipe.formats import limits
+from logpipe.formats.api import SampleSink
 from logpipe.formats.gstreamer import tracks
 from logpipe.formats.gstreamer.tracks import Track
 
@@ -76,7 +76,7 @@ class Events:
                 self.tracks[subject, name] = tracks.from_lists(kept_times, values)
 
     def add_frames(
-        self, frames: Iterable[pl.DataFrame], subjects: Sequence[Subject], shelf: Shelf
+        self, frames: Iterable[pl.DataFrame], subjects: Sequence[Subject], sink: SampleSink
     ) -> None:
         """As `add`, for many subjects. A frame has `subject` (an index), `clock`, and numbers."""
         parts = []
@@ -100,7 +100,7 @@ class Events:
                 )
                 parts.append(part.filter(part["value"] < _bound(name)))
                 self.impossible += (len(part) - len(parts[-1])) * _must_be_set(name)
-        for key, track in tracks.from_frames(parts, shelf).items():
+        for key, track in tracks.from_frames(parts, sink).items():
             index, number = divmod(key, len(_ALL_NUMBERS))
             self.tracks[subjects[index], _ALL_NUMBERS[number]] = track
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import PurePath
 
-from logpipe.formats.base import Claim, File, Reading
+from logpipe.formats.api import Claim, File, ParseContext
 from logpipe.formats.gstreamer import ctf, live
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.problems import Code, InputRejected, Problem
 
 # The default name. Copies to Windows lose its colons.
 _DATED = re.compile(r"gstshark_(\d{4})-(\d\d)-(\d\d)_(\d\d)\D(\d\d)\D(\d\d)", re.ASCII)
@@ -35,29 +35,29 @@ def claim(files: Sequence[File]) -> Iterator[Claim]:
     yield from (Claim([other]) for other in streams if other is not stream)
 
 
-def read(reading: Reading) -> None:
-    files = {_role(file): file for file in reading.files}
-    first = reading.files[0]
+def read(context: ParseContext) -> None:
+    files = {_role(file): file for file in context.files}
+    first = context.files[0]
     is_stream = _role(first) == "datastream" or first.read(0, len(ctf.MAGIC)) == ctf.MAGIC
     stream = first if is_stream else None
 
     if names := files.get("log_metadata"):
-        buffers = [file for file in reading.files if file.name.startswith(live.BUFFER_PREFIX)]
-        live.read(reading, names, files.get("log"), buffers)
+        buffers = [file for file in context.files if file.name.startswith(live.BUFFER_PREFIX)]
+        live.read(context, names, files.get("log"), buffers)
     elif log := files.get("log"):
         message = "is an NNShark log, but only log_metadata names its elements. Ingest the folder."
-        reading.note(Problem(Code.MISSING_FILE, message, log.path))
-    if stream and (run := ctf.read(reading, stream, files.get("metadata"))):
+        context.note(Problem(Code.MISSING_FILE, message, log.path))
+    if stream and (run := ctf.read(context, stream, files.get("metadata"))):
         run.recorded_at = _started(stream)
     elif stream and stream.size < ctf.FIRST_EVENT:
-        ctf.note_empty(reading.runs[0] if reading.runs else reading.new_run("gstshark-ctf"), stream)
-    if reading.runs or reading.problems:
+        ctf.note_empty(context.runs[0] if context.runs else context.new_run("gstshark-ctf"), stream)
+    if context.runs or context.problems:
         return
     if stream:
         message = "a trace with no events, which NNShark leaves whenever its plugin is loaded."
-        raise Refusal(Code.SKIPPED, message)
+        raise InputRejected(Code.SKIPPED, message)
     message = "describes a GstShark trace, but its datastream is not here. Ingest the folder."
-    raise Refusal(Code.MISSING_FILE, message, first.path)
+    raise InputRejected(Code.MISSING_FILE, message, first.path)
 
 
 def _role(file: File) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from logpipe import limits
-from logpipe.formats.base import File, Reading
-from logpipe.formats.chunks import line_chunks
+from logpipe.formats import limits
+from logpipe.formats.api import File, ParseContext
+from logpipe.formats.common.chunks import line_chunks
 from logpipe.formats.gstreamer import cpu, live_index, tracks
 from logpipe.formats.gstreamer.live_chunk import (
     LEVEL,
@@ -21,8 +21,9 @@ from logpipe.formats.gstreamer.live_chunk import (
 from logpipe.formats.gstreamer.live_index import Index
 from logpipe.formats.gstreamer.names import sounds_like_queue
 from logpipe.formats.gstreamer.tracks import NS_PER_MS, Track
-from logpipe.model import Kind, Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Kind, Series
 
 BUFFER_PREFIX = "buffer-"
 _TICK_MS = 100.0
@@ -30,9 +31,9 @@ _US_PER_MS = 1000.0
 _LARGEST_FIRST = 6e11  # ten minutes in ns; a first change past that is not a measurement
 
 
-def read(reading: Reading, names: File, log: File | None, buffer_files: Sequence[File]) -> Run:
+def read(context: ParseContext, names: File, log: File | None, buffer_files: Sequence[File]) -> Run:
     index = live_index.read(names)
-    run = reading.new_run("nnshark")
+    run = context.new_run("nnshark")
     if index.start_ms is None:
         message = "lacks its last line, the start time, so it is cut and names may be missing."
         run.cut_short(message, path=names.path)
@@ -44,18 +45,18 @@ def read(reading: Reading, names: File, log: File | None, buffer_files: Sequence
     elif not log.size:
         message = "is empty, so the run ended before the first tick or the copy failed."
         run.cut_short(message, code=Code.EMPTY_TRACE, path=log.path)
-    display = _read_log(reading, run, log, index) if log else Parsed(0)
-    buffers = _read_buffers(reading, run, buffer_files, index)
+    display = _read_log(context, run, log, index) if log else Parsed(0)
+    buffers = _read_buffers(context, run, buffer_files, index)
     _LiveRun(run, index, display, buffers).fill()
     return run
 
 
-def _read_log(reading: Reading, run: Run, file: File, index: Index) -> Parsed:
-    parser = LogParser(reading.shelf if file.size > _small_bytes(reading) else None)
-    chunks = list(line_chunks(file, reading.chunk_bytes))
+def _read_log(context: ParseContext, run: Run, file: File, index: Index) -> Parsed:
+    parser = LogParser(context.sink if file.size > _small_bytes(context) else None)
+    chunks = list(line_chunks(file, context.chunk_bytes))
     whole = Parsed(0)
     seen: set[Key] = set()
-    for chunk, part in zip(chunks, reading.map(parser, chunks), strict=True):
+    for chunk, part in zip(chunks, context.map(parser, chunks), strict=True):
         # NNShark takes each first difference from memory that it never initialised.
         dirty = frozenset(
             key
@@ -77,13 +78,13 @@ def _read_log(reading: Reading, run: Run, file: File, index: Index) -> Parsed:
 
 
 def _read_buffers(
-    reading: Reading, run: Run, files: Sequence[File], index: Index
+    context: ParseContext, run: Run, files: Sequence[File], index: Index
 ) -> dict[str, Track]:
     """A track for each pad, by the pad's spelling in `log_metadata`."""
-    parser = BufferParser(index.start_ms, reading.shelf, _small_bytes(reading))
-    chunks = [c for file in files for c in line_chunks(file, reading.chunk_bytes)]
+    parser = BufferParser(index.start_ms, context.sink, _small_bytes(context))
+    chunks = [c for file in files for c in line_chunks(file, context.chunk_bytes)]
     wholes = {file: Parsed(0) for file in files}
-    for chunk, part in zip(chunks, reading.map(parser, chunks), strict=True):
+    for chunk, part in zip(chunks, context.map(parser, chunks), strict=True):
         _append(wholes[chunk.file], part)
     found = {}
     for file, whole in wholes.items():
@@ -93,8 +94,8 @@ def _read_buffers(
     return found
 
 
-def _small_bytes(reading: Reading) -> int:
-    return reading.small_bytes // 8  # these lines are short, so polars pays off sooner
+def _small_bytes(context: ParseContext) -> int:
+    return context.small_bytes // 8  # these lines are short, so polars pays off sooner
 
 
 def _append(whole: Parsed, part: Parsed) -> None:

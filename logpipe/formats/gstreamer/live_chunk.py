@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from logpipe.formats.base import Shelf
-from logpipe.formats.chunks import Chunk
+from logpipe.formats.api import SampleSink
+from logpipe.formats.common.chunks import Chunk
+from logpipe.formats.common.lines import split_lines
 from logpipe.formats.gstreamer import tracks
 from logpipe.formats.gstreamer.tracks import Track
-from logpipe.formats.lines import split_lines
 
 # What a line of `log` can change. The first two are written as differences.
 RATE, TIME, LEVEL, LIMIT = range(4)
@@ -56,9 +56,9 @@ class Parsed:
         if not _PROSE.fullmatch(text):  # a title or a prompt cannot have held a value
             self.bad_lines.append(line)
 
-    def keep_lists(self, columns: Mapping[Key, _Columns], shelf: Shelf | None) -> None:
+    def keep_lists(self, columns: Mapping[Key, _Columns], sink: SampleSink | None) -> None:
         filled = {key: pair for key, pair in columns.items() if pair[0]}
-        if shelf is None:
+        if sink is None:
             self.tracks = {key: tracks.from_lists(*pair) for key, pair in filled.items()}
             return
         schema = {"time": pl.Float64, "value": pl.Float64}
@@ -66,22 +66,22 @@ class Parsed:
             pl.DataFrame(pair, schema, orient="col").select(_key(key.number), "time", "value")
             for key, pair in filled.items()
         ]
-        self.keep_frames(frames, shelf)
+        self.keep_frames(frames, sink)
 
-    def keep_frames(self, frames: list[pl.DataFrame], shelf: Shelf) -> None:
-        found = tracks.from_frames(frames, shelf)
+    def keep_frames(self, frames: list[pl.DataFrame], sink: SampleSink) -> None:
+        found = tracks.from_frames(frames, sink)
         self.tracks = {Key(*divmod(number, 4)): track for number, track in found.items()}
 
 
 @dataclass(frozen=True)
 class LogParser:
-    shelf: Shelf | None = None  # None keeps the samples in lists
+    sink: SampleSink | None = None  # None keeps the samples in lists
     dirty: frozenset[Key] = frozenset()  # their first change in the chunk is left out
 
     def __call__(self, chunk: Chunk) -> Parsed:
         data = chunk.read()
-        if self.shelf and _regular(data, f"t|{_CHANGE.pattern}|{_CPU.pattern} ?"):
-            return self._with_polars(data, self.shelf)
+        if self.sink and _regular(data, f"t|{_CHANGE.pattern}|{_CPU.pattern} ?"):
+            return self._with_polars(data, self.sink)
         parsed, lines = _tidy_lines(data)
         changes: dict[tuple[int, int], _Columns] = defaultdict(lambda: ([], []))
         for line, text in lines:
@@ -104,10 +104,10 @@ class LogParser:
                 del ticks[0], values[0]
             if key[1] < LEVEL:
                 values[:] = accumulate(values)
-        parsed.keep_lists({Key(*key): pair for key, pair in changes.items()}, self.shelf)
+        parsed.keep_lists({Key(*key): pair for key, pair in changes.items()}, self.sink)
         return parsed
 
-    def _with_polars(self, data: bytes, shelf: Shelf) -> Parsed:
+    def _with_polars(self, data: bytes, sink: SampleSink) -> Parsed:
         first, key, value = pl.col("a"), pl.col("key"), pl.col("value")
         lines = _cells(data, {"a": pl.String, **dict.fromkeys("bcd", pl.Float64)}).with_columns(
             time=(first == "t").cum_sum().cast(pl.Float64) - 1,
@@ -127,7 +127,7 @@ class LogParser:
             dirty = key.is_in([each.number for each in self.dirty]) & key.is_first_distinct()
             frames = [frame.filter(~dirty) for frame in frames]
         frames[:LEVEL] = (f.with_columns(value.cum_sum().over("key")) for f in frames[:LEVEL])
-        parsed.keep_frames(frames, shelf)
+        parsed.keep_frames(frames, sink)
         return parsed
 
 
@@ -136,13 +136,13 @@ class BufferParser:
     """Gives one track, of each buffer's offset."""
 
     start_ms: int | None
-    shelf: Shelf  # for the files that are larger than `small_bytes`
+    sink: SampleSink  # for the files that are larger than `small_bytes`
     small_bytes: int
 
     def __call__(self, chunk: Chunk) -> Parsed:
         data = chunk.read()
-        shelf = self.shelf if chunk.file.size > self.small_bytes else None
-        if shelf and _regular(data, _BUFFER.pattern):
+        sink = self.sink if chunk.file.size > self.small_bytes else None
+        if sink and _regular(data, _BUFFER.pattern):
             return self._with_polars(data)
         parsed, lines = _tidy_lines(data)
         times, offsets = [], []
@@ -158,7 +158,7 @@ class BufferParser:
                 time -= self.start_ms * 1000
             times.append(time)
             offsets.append(float(offset))
-        parsed.keep_lists({Key(0, 0): (times, offsets)}, shelf)
+        parsed.keep_lists({Key(0, 0): (times, offsets)}, sink)
         return parsed
 
     def _with_polars(self, data: bytes) -> Parsed:
@@ -167,7 +167,7 @@ class BufferParser:
         time = (pl.col("time") * 1e6).round()
         start = pl.lit(self.start_ms, pl.Float64) * 1000
         since_start = pl.when(time > _UNIX_TIME_US).then(time - start).otherwise(time)
-        parsed.keep_frames([rows.select(_key(0), since_start, "value").drop_nulls()], self.shelf)
+        parsed.keep_frames([rows.select(_key(0), since_start, "value").drop_nulls()], self.sink)
         return parsed
 
 

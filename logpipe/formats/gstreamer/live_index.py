@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from logpipe.formats.base import File
+from logpipe.formats.api import File
+from logpipe.formats.common.lines import read_lines
 from logpipe.formats.gstreamer.names import Pad
-from logpipe.formats.lines import read_lines
-from logpipe.problems import Code, Refusal
+from logpipe.model.problems import Code, InputRejected
 
 _ENTRY = re.compile(r"([0-9]{1,9})\s(.+)")
 _START = re.compile(r"([0-9]{1,11})\.([0-9]{1,3})")
@@ -51,7 +51,7 @@ def read(file: File) -> Index:
     for line in read_lines(file):
         if entry := _ENTRY.fullmatch(line.text):
             if index.start_ms is not None and entry[1] == "0":
-                raise Refusal(
+                raise InputRejected(
                     Code.AMBIGUOUS,
                     "a second run was appended to this folder. NNShark logs changes, with no mark "
                     "between runs, so their values cannot be parted. Record into a new folder.",

@@ -7,8 +7,9 @@ from logpipe.formats.gstreamer import cpu
 from logpipe.formats.gstreamer.events import NUMBERS, Events
 from logpipe.formats.gstreamer.names import Pad, PadNames, sounds_like_queue
 from logpipe.formats.gstreamer.tracks import NS_PER_MS, Track
-from logpipe.model import Kind, Run, Series, Unit
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Kind, Series, Unit
 
 _QUEUE_TYPES = ("GstQueue", "GstQueue2", "GstMultiQueue")
 _NS_PER_S = 1e9

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from logpipe.formats.base import Shelf
-from logpipe.formats.chunks import Chunk
+from logpipe.formats.api import SampleSink
+from logpipe.formats.common.chunks import Chunk
+from logpipe.formats.common.lines import decode
 from logpipe.formats.gstreamer import tracer_line, tracer_shapes
 from logpipe.formats.gstreamer.events import NUMBERS, Events, Subject
 from logpipe.formats.gstreamer.tracer_line import Record
-from logpipe.formats.lines import decode
-from logpipe.problems import Code, Refusal
+from logpipe.model.problems import Code, InputRejected
 
 MOST_RESTARTS = 1000
 _FEW_LINES = 2000
@@ -25,7 +25,7 @@ _Numbered = tuple[int, Record]
 
 
 @dataclass
-class Stretch:
+class ClockSegment:
     process: int | None
     line: int
     first_clock: float
@@ -36,7 +36,7 @@ class Stretch:
 @dataclass
 class Parsed:
     lines: int
-    stretches: list[Stretch] = field(default_factory=list)
+    stretches: list[ClockSegment] = field(default_factory=list)
     bad_lines: list[int] = field(default_factory=list)
     markers: set[str] = field(default_factory=set)  # of other formats, seen in other lines
 
@@ -48,7 +48,7 @@ def restarts(before: Clock, now: Clock) -> Any:
 
 def check_restarts(count: int) -> None:
     if count > MOST_RESTARTS:
-        raise Refusal(
+        raise InputRejected(
             Code.AMBIGUOUS,
             f"the clock jumps back over {MOST_RESTARTS:,} times, as when the lines of several "
             "processes are mixed and name no pid. Use `logcat -v threadtime`, or a file for each.",
@@ -58,11 +58,11 @@ def check_restarts(count: int) -> None:
 @dataclass(frozen=True)
 class Parser:
     watch: tuple[str, ...]
-    shelf: Shelf | None = None  # None keeps the samples in lists
+    sink: SampleSink | None = None  # None keeps the samples in lists
 
     def __call__(self, chunk: Chunk) -> Parsed:
-        if self.shelf:
-            return self._with_polars(chunk.lines(), self.shelf)
+        if self.sink:
+            return self._with_polars(chunk.lines(), self.sink)
         lines = chunk.read().decode("utf-8", "replace").removesuffix("\n").split("\n")
         parsed = Parsed(len(lines))
         by_process = defaultdict(list)
@@ -72,7 +72,7 @@ class Parser:
             clocks = [record.clock for _, record in rows]
             cuts = [at for at, pair in enumerate(pairwise(clocks), 1) if restarts(*pair)]
             for start, stop in pairwise([0, *cuts, len(rows)]):
-                stretch = Stretch(process, rows[start][0], clocks[start], clocks[stop - 1])
+                stretch = ClockSegment(process, rows[start][0], clocks[start], clocks[stop - 1])
                 _add_plainly(stretch.events, rows[start:stop])
                 parsed.stretches.append(stretch)
         return parsed
@@ -90,7 +90,7 @@ class Parser:
         parsed.markers = {marker for marker in self.watch if marker in output}
         return records
 
-    def _with_polars(self, lines: pl.DataFrame, shelf: Shelf) -> Parsed:
+    def _with_polars(self, lines: pl.DataFrame, sink: SampleSink) -> Parsed:
         parsed = Parsed(len(lines))
         regular, others = tracer_shapes.parse(lines)
         if len(others) > _FEW_LINES:  # other debug categories can be most of a log
@@ -99,7 +99,7 @@ class Parser:
                 pl.col("text").str.contains_any(signs, ascii_case_insensitive=True)
             )
         odd = self._records(others.iter_rows(), parsed)
-        parsed.stretches += _Rows(regular, odd).stretches(shelf)
+        parsed.stretches += _Rows(regular, odd).stretches(sink)
         return parsed
 
 
@@ -130,7 +130,7 @@ class _Rows:
             for frames in parts.values()
         ]
 
-    def stretches(self, shelf: Shelf) -> Iterator[Stretch]:
+    def stretches(self, sink: SampleSink) -> Iterator[ClockSegment]:
         listed = [(line, self._owner(record), float(record.clock)) for line, record in self._listed]
         subjects = [subject for _, subject in self._owners]
         by_process = defaultdict(list)
@@ -147,10 +147,10 @@ class _Rows:
             check_restarts(len(cuts))
             for start, stop in pairwise([0, *cuts, len(lines)]):
                 first, last = lines[start], lines[stop - 1]
-                stretch = Stretch(process, first, times[start], times[stop - 1])
+                stretch = ClockSegment(process, first, times[start], times[stop - 1])
                 inside = pl.col("line").is_between(first, last)
                 parts = (frame.filter(inside) if cuts else frame for frame in own[:-1])
-                stretch.events.add_frames((part.drop("line") for part in parts), subjects, shelf)
+                stretch.events.add_frames((part.drop("line") for part in parts), subjects, sink)
                 _add_plainly(
                     stretch.events,
                     (

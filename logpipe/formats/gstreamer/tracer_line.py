@@ -4,8 +4,8 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
+from logpipe.formats.common.lines import decode, without_prefix
 from logpipe.formats.gstreamer.events import LONGEST_NS, NUMBERS, UNSET, Subject
-from logpipe.formats.lines import decode, without_prefix
 
 CLOCK = r"[0-9]{1,7}:[0-9]{2}:[0-9]{2}\.[0-9]{9}"
 INTEGER = r"[0-9]{1,20}"

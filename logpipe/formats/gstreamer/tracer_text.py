@@ -2,29 +2,29 @@
 
 import re
 
-from logpipe.formats.base import File, Reading
-from logpipe.formats.chunks import line_chunks
+from logpipe.formats.api import File, ParseContext
+from logpipe.formats.common.chunks import line_chunks
+from logpipe.formats.common.lines import decode, without_prefix
 from logpipe.formats.gstreamer import series
-from logpipe.formats.gstreamer.tracer_chunk import Parser, Stretch, check_restarts, restarts
-from logpipe.formats.lines import decode, without_prefix
-from logpipe.model import Run
-from logpipe.problems import Code, Problem
+from logpipe.formats.gstreamer.tracer_chunk import ClockSegment, Parser, check_restarts, restarts
+from logpipe.model.problems import Code, Problem
+from logpipe.model.runs import Run
 
 MARKER = b"GST_TRACER"
 _OPEN_RECORD = re.compile(r"\d{1,7}(?::[\d:.]*(?:\s.*)?)?(?<!;)")
 
 
-def read(reading: Reading, watch: tuple[str, ...]) -> set[str]:
+def read(context: ParseContext, watch: tuple[str, ...]) -> set[str]:
     """Add the file's runs. Returns those of the markers to `watch` for that other lines hold."""
-    file = reading.files[0]
-    parser = Parser(watch, reading.shelf if file.size > reading.small_bytes else None)
-    runs: list[tuple[Run, Stretch]] = []
-    current: dict[int | None, Stretch] = {}
+    file = context.files[0]
+    parser = Parser(watch, context.sink if file.size > context.small_bytes else None)
+    runs: list[tuple[Run, ClockSegment]] = []
+    current: dict[int | None, ClockSegment] = {}
     markers: set[str] = set()
     bad: list[int] = []  # the first, and the last
     lines = bad_count = 0
     # These lines are long, so a chunk of the usual size would be too few to repay its queries.
-    for parsed in reading.map(parser, line_chunks(file, 2 * reading.chunk_bytes)):
+    for parsed in context.map(parser, line_chunks(file, 2 * context.chunk_bytes)):
         for stretch in sorted(parsed.stretches, key=lambda each: each.line):
             earlier = current.get(stretch.process)
             if earlier and not restarts(earlier.last_clock, stretch.first_clock):
@@ -32,7 +32,7 @@ def read(reading: Reading, watch: tuple[str, ...]) -> set[str]:
                 earlier.last_clock = stretch.last_clock
                 continue
             current[stretch.process] = stretch
-            runs.append((run := reading.new_run("gstreamer-text", lines + stretch.line), stretch))
+            runs.append((run := context.new_run("gstreamer-text", lines + stretch.line), stretch))
             check_restarts(len(runs) - len(current))
             if earlier:
                 message = (
@@ -52,7 +52,7 @@ def read(reading: Reading, watch: tuple[str, ...]) -> set[str]:
         bad_count -= bad[-1:] == [lines]
         runs[-1][0].cut_short("ends inside a record, which was left out.", line=lines)
     if bad_count:
-        _note_bad_lines(reading, bad[0], bad_count)
+        _note_bad_lines(context, bad[0], bad_count)
     return markers
 
 
@@ -62,10 +62,10 @@ def _ends_in_header(file: File) -> bool:
     return _OPEN_RECORD.fullmatch(without_prefix(last)[0].rstrip()) is not None
 
 
-def _note_bad_lines(reading: Reading, line: int, count: int) -> None:
+def _note_bad_lines(context: ParseContext, line: int, count: int) -> None:
     message = (
         "tracer records are cut or garbled, and were left out. "
         "GST_DEBUG_FILE keeps them apart from the program's own output."
     )
     problem = Problem(Code.BAD_LINES, message, line=line, count=count)
-    (reading.runs[0].problems if len(reading.runs) == 1 else reading.problems).append(problem)
+    (context.runs[0].problems if len(context.runs) == 1 else context.problems).append(problem)

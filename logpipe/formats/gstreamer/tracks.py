@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import polars as pl
 
-from logpipe.formats.base import Shelf
-from logpipe.model import Series, Slice
+from logpipe.formats.api import SampleSink
+from logpipe.model.series import Series, Slice
 
 NS_PER_MS = 1e6
 K = TypeVar("K")
@@ -103,7 +103,7 @@ def from_lists(times: Sequence[float], values: Sequence[float]) -> Track:
     )
 
 
-def from_frames(frames: Sequence[pl.DataFrame], shelf: Shelf) -> dict[int, Track]:
+def from_frames(frames: Sequence[pl.DataFrame], sink: SampleSink) -> dict[int, Track]:
     """One track per `key`, from frames with the columns of a `Block`."""
     if not any(map(len, frames)):
         return {}
@@ -121,7 +121,7 @@ def from_frames(frames: Sequence[pl.DataFrame], shelf: Shelf) -> dict[int, Track
         busy=pl.min_horizontal(value, gap).sum(),
         area=(value.shift() * gap).sum(),
     )
-    block = shelf.put(samples)
+    block = sink.put(samples)
     tracks = {key: Track(*row) for key, *row in sums.iter_rows()}
     for key, track in tracks.items():
         track.slices.append(Slice(block, key, track.rows))

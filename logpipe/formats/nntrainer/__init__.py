@@ -1,6 +1,6 @@
 """nntrainer: its time and memory traces, and its console with the profile report."""
 
-from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.api import FileFormat, TextFormat
 from logpipe.formats.nntrainer import console, pairing, trace
 
 _PRINTED_TRACES = TextFormat(trace.MARKERS, trace.read_among_text)

@@ -2,8 +2,8 @@
 
 import re
 
-from logpipe.formats.base import File, Reading
-from logpipe.formats.lines import Line, read_lines
+from logpipe.formats.api import File, ParseContext
+from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.nntrainer.pool_table import PoolTable
 from logpipe.formats.nntrainer.time_table import TimeTable
 from logpipe.formats.nntrainer.training import RECORD, Training
@@ -27,12 +27,12 @@ _LIBRARY_MESSAGE = re.compile(r"\([^\s():]{1,300}+:[^:]{1,200}+:[0-9]{1,7}\)(?: 
 _EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
 
 
-def read(reading: Reading) -> None:
-    file = reading.files[0]
+def read(context: ParseContext) -> None:
+    file = context.files[0]
     processes: dict[int | None, _Process] = {}
     for line in read_lines(file):
         if line.pid not in processes:
-            processes[line.pid] = _Process(reading, file)
+            processes[line.pid] = _Process(context, file)
         processes[line.pid].take(line)
     for process in processes.values():
         process.finish()
@@ -41,8 +41,8 @@ def read(reading: Reading) -> None:
 class _Process:
     """The output of one process. Training that starts over, or a second report, is a new run."""
 
-    def __init__(self, reading: Reading, file: File) -> None:
-        self._reading = reading
+    def __init__(self, context: ParseContext, file: File) -> None:
+        self._reading = context
         self._file = file
         self._interrupted = ""  # the start of a record that a library message cut in two
         self._first_line = 0

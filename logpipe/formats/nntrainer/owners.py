@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from logpipe.formats.nntrainer.points import START, Step
-from logpipe.model import Kind
+from logpipe.model.series import Kind
 
 PHASES = {"F": "forward", "CG": "gradient", "CD": "derivative"}
 UPDATE = "update"

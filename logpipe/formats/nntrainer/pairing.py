@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from logpipe.formats.base import Claim, File
-from logpipe.formats.lines import split_lines
+from logpipe.formats.api import Claim, File
+from logpipe.formats.common.lines import split_lines
 from logpipe.formats.nntrainer.points import FILE_NAME, Quantity, parse
 
 _HINT = re.compile(rb":[ \t]+(?:F|CG|CD|AG)\b|[0-9][ \t]+start\b")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from logpipe import limits
-from logpipe.formats.base import File
-from logpipe.formats.lines import Line, read_lines
-from logpipe.problems import Code, Problem
+from logpipe.formats import limits
+from logpipe.formats.api import File
+from logpipe.formats.common.lines import Line, read_lines
+from logpipe.model.problems import Code, Problem
 
 Quantity = Literal["time", "memory"]
 

@@ -2,9 +2,10 @@
 
 import re
 
-from logpipe.formats.lines import Line
-from logpipe.model import Run, Series
-from logpipe.problems import Code, Problem
+from logpipe.formats.common.lines import Line
+from logpipe.model.problems import Code, Problem
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 _HEADER = re.compile(r"event\s+(?:size\s+total|current\s+size)\s+info\s+dur")
 # The oldest layout has the total alone. A long info touches the total.

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from logpipe import limits
-from logpipe.formats.lines import Line
+from logpipe.formats import limits
+from logpipe.formats.common.lines import Line
 from logpipe.formats.nntrainer.owners import UPDATE
-from logpipe.model import Kind, Run, Series
-from logpipe.problems import Code, Problem
+from logpipe.model.problems import Code, Problem
+from logpipe.model.runs import Run
+from logpipe.model.series import Kind, Series
 
 _PHASES = {"forward": "forward", "calcGrad": "gradient", "calcDeriv": "derivative"}
 _PREAMBLE = re.compile(r"(warm up:|profiled for)\s+([0-9]{1,15})")

@@ -3,48 +3,48 @@
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from logpipe.formats.base import Reading
+from logpipe.formats.api import ParseContext
 from logpipe.formats.nntrainer.owners import Owners
 from logpipe.formats.nntrainer.passes import Passes, find_passes
 from logpipe.formats.nntrainer.points import Points, read_traces
 from logpipe.formats.nntrainer.trace_series import add_memory, add_times, steady_clock
-from logpipe.model import Run
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
 
 SOURCE = "nntrainer-trace"
 MARKERS = (": f\t",)
 
 
-def read(reading: Reading) -> None:
+def read(context: ParseContext) -> None:
     """Read the one or two files that `pairing.claim` found."""
-    found = [read_traces(file) for file in reading.files]
-    runs = _add_runs(reading, [trace for traces in found for trace in traces])
-    for file, traces in zip(reading.files, found, strict=True):
+    found = [read_traces(file) for file in context.files]
+    runs = _add_runs(context, [trace for traces in found for trace in traces])
+    for file, traces in zip(context.files, found, strict=True):
         if not traces:
-            runs = runs or [reading.new_run(SOURCE)]
+            runs = runs or [context.new_run(SOURCE)]
             message = (
                 "the trace is empty. nntrainer writes its trace only on a normal exit, "
                 "so this run was probably killed."
             )
             runs[0].cut_short(message, code=Code.EMPTY_TRACE, path=file.path)
         elif traces[0].other_text:
-            reading.mixed.append(file)
+            context.mixed.append(file)
 
 
-def read_among_text(reading: Reading) -> None:
+def read_among_text(context: ParseContext) -> None:
     """Read traces that lie far down in other output, as in a CI log that prints them."""
-    traces = read_traces(reading.files[0])
-    _add_runs(reading, [trace for trace in traces if trace.has_start and trace.has_layers])
+    traces = read_traces(context.files[0])
+    _add_runs(context, [trace for trace in traces if trace.has_start and trace.has_layers])
 
 
-def _add_runs(reading: Reading, traces: list[Points]) -> list[Run]:
+def _add_runs(context: ParseContext, traces: list[Points]) -> list[Run]:
     times = [trace for trace in traces if trace.quantity == "time"]
     memories = [trace for trace in traces if trace.quantity == "memory"]
     runs = []
     for time, memory in zip_longest(times, memories):
-        runs.append(run := reading.new_run(SOURCE, (time or memory).lines[0]))
-        _fill(run, reading, time, memory)
-        if len(reading.files) == 1 and not (time and memory):
+        runs.append(run := context.new_run(SOURCE, (time or memory).lines[0]))
+        _fill(run, context, time, memory)
+        if len(context.files) == 1 and not (time and memory):
             absent, lost = ("memory", "memory figures") if time else ("time", "times")
             message = (
                 f"no {absent} trace was found to go with it, so the run has no {lost}. "
@@ -54,9 +54,9 @@ def _add_runs(reading: Reading, traces: list[Points]) -> list[Run]:
     return runs
 
 
-def _fill(run: Run, reading: Reading, time: Points | None, memory: Points | None) -> None:
+def _fill(run: Run, context: ParseContext, time: Points | None, memory: Points | None) -> None:
     traces = [trace for trace in (time, memory) if trace]
-    before = _points_come_before(run, reading, traces)
+    before = _points_come_before(run, context, traces)
     clock = steady_clock(time) if time else None
     longest = max(map(_layer_points, traces))
     for trace in traces:
@@ -66,14 +66,14 @@ def _fill(run: Run, reading: Reading, time: Points | None, memory: Points | None
         _note_damage(run, trace, passes, cut)
         owners = Owners(trace.steps, passes.heads, before=before)
         if trace is time and clock:
-            add_times(run, reading.shelf, trace, clock, passes, owners)
+            add_times(run, context.sink, trace, clock, passes, owners)
         else:
-            add_memory(run, reading.shelf, trace, owners, time, clock)
+            add_memory(run, context.sink, trace, owners, time, clock)
         run.problems += trace.problems
 
 
-def _points_come_before(run: Run, reading: Reading, traces: Iterable[Points]) -> bool:
-    asked = reading.option("nntrainer_points")
+def _points_come_before(run: Run, context: ParseContext, traces: Iterable[Points]) -> bool:
+    asked = context.option("nntrainer_points")
     if any(step.code == "AG" for trace in traces for step in trace.steps):
         if asked == "before":
             message = (

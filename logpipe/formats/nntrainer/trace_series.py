@@ -9,12 +9,13 @@ from operator import sub
 
 import polars as pl
 
-from logpipe.formats.base import Shelf
+from logpipe.formats.api import SampleSink
 from logpipe.formats.nntrainer.owners import TRACING, Owner, Owners
 from logpipe.formats.nntrainer.passes import Passes
 from logpipe.formats.nntrainer.points import Points
-from logpipe.model import Run, Series, Slice, Unit
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series, Slice, Unit
 
 TRACER_BYTES_PER_POINT = 154  # measured: about 0.15 kB
 
@@ -41,7 +42,7 @@ def steady_clock(time: Points) -> Sequence[int]:
 
 
 def add_times(
-    run: Run, shelf: Shelf, time: Points, clock: Sequence[int], passes: Passes, owners: Owners
+    run: Run, sink: SampleSink, time: Points, clock: Sequence[int], passes: Passes, owners: Owners
 ) -> None:
     run.duration_ms = clock[-1] - clock[0]
     # Time per pass comes from the whole passes alone, or a cut would make it too low.
@@ -56,7 +57,7 @@ def add_times(
             series.per_pass = sum(inside) / len(passes.whole)
         if owner == TRACING:
             series.note = "intervals that hold no work; every other one includes about as much"
-        _attach(series, shelf, [clock[index] for index in closers], values)
+        _attach(series, sink, [clock[index] for index in closers], values)
 
     holes = sorted(time.holes)
     for name, training in (("training", True), ("forward", False)):
@@ -70,12 +71,12 @@ def add_times(
         if timed:
             series = Series("path", name, "latency", "ms", note="first to last point of a pass")
             durations = [clock[each.last] - clock[each.first] for each in timed]
-            _attach(run.add(series), shelf, [clock[each.last] for each in timed], durations)
+            _attach(run.add(series), sink, [clock[each.last] for each in timed], durations)
 
 
 def add_memory(
     run: Run,
-    shelf: Shelf,
+    sink: SampleSink,
     memory: Points,
     owners: Owners,
     time: Points | None,
@@ -84,7 +85,7 @@ def add_memory(
     rss = array("q", [kb * 1024 for kb in memory.values])
     stamps = _stamps(memory, time, clock) if time and clock else [None] * len(memory)
     series = Series("memory", "rss", "size", "bytes", note="sampled at each point")
-    _attach(run.add(series), shelf, stamps, rss)
+    _attach(run.add(series), sink, stamps, rss)
     growth = Series("memory", "rss", "tracer_growth", "bytes")
     growth.note = f"an estimate: the tracer keeps {TRACER_BYTES_PER_POINT} bytes for each point"
     run.add(growth.once(len(memory) * TRACER_BYTES_PER_POINT))
@@ -147,9 +148,9 @@ def _aligned(memory: Points, time: Points) -> Iterator[int | None]:
 
 
 def _attach(
-    series: Series, shelf: Shelf, times: Sequence[float | None], values: Sequence[float]
+    series: Series, sink: SampleSink, times: Sequence[float | None], values: Sequence[float]
 ) -> None:
-    if shelf.folder is None or len(values) < _SHELVED_FROM:
+    if sink.folder is None or len(values) < _SHELVED_FROM:
         series.times_ms = [None if time is None else float(time) for time in times]
         series.values = list(map(float, values))
         return
@@ -157,4 +158,4 @@ def _attach(
         part = slice(start, start + _PART_ROWS)
         frame = pl.DataFrame({"time": list(times[part]), "value": list(values[part])})
         frame = frame.select(pl.all().cast(pl.Float64), key=pl.lit(0, pl.UInt32))
-        series.slices.append(Slice(shelf.put(frame.select("key", "time", "value")), 0, len(frame)))
+        series.slices.append(Slice(sink.put(frame.select("key", "time", "value")), 0, len(frame)))

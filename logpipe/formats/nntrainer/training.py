@@ -3,9 +3,10 @@
 import math
 import re
 
-from logpipe.formats.lines import Line
-from logpipe.model import Run, Series, Unit
-from logpipe.problems import Code, Problem
+from logpipe.formats.common.lines import Line
+from logpipe.model.problems import Code, Problem
+from logpipe.model.runs import Run
+from logpipe.model.series import Series, Unit
 
 _NUMBER = r"-?(?:nan(?:\(ind\))?|inf|[0-9]{1,40}+(?:\.[0-9]{0,40}+)?+(?:e[-+]?[0-9]{0,3}+)?+)"
 RECORD = re.compile(

@@ -1,6 +1,6 @@
 """ONNX Runtime: the profile that `enable_profiling` writes."""
 
-from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.api import FileFormat, TextFormat
 from logpipe.formats.onnxruntime import profile
 
 FORMATS: tuple[FileFormat | TextFormat, ...] = (

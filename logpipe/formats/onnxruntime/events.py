@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from logpipe import limits
-from logpipe.formats.base import File
-from logpipe.formats.lines import read_lines
+from logpipe.formats import limits
+from logpipe.formats.api import File
+from logpipe.formats.common.lines import read_lines
 
 _BEGINNING = re.compile(r'\{\s*+"(?:cat|pid|tid|dur|ts|ph|name|args)"\s*+:')
 _STRING = re.compile(r'"(?:[^"\\]|\\.?)*+"?')

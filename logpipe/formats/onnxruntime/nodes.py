@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from logpipe.model import Kind, Run, Series
+from logpipe.model.runs import Run
+from logpipe.model.series import Kind, Series
 
 _CPU = "CPUExecutionProvider"
 _SIZES = ("output_size", "activation_size", "parameter_size")

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from logpipe import limits
-from logpipe.formats.base import Claim, File, Reading
+from logpipe.formats import limits
+from logpipe.formats.api import Claim, File, ParseContext
 from logpipe.formats.onnxruntime.events import Event, read_events
 from logpipe.formats.onnxruntime.nodes import Call, Node, Span, add_nodes, part_by_inference
-from logpipe.model import Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 from logpipe.text import storable
 
 SOURCE = "onnxruntime"
@@ -29,22 +30,22 @@ def claim_empty(files: Sequence[File]) -> Iterator[Claim]:
             yield Claim([file])
 
 
-def read_empty(reading: Reading) -> None:
+def read_empty(context: ParseContext) -> None:
     message = (
         "the profile is empty. ONNX Runtime writes it only when profiling ends, "
         "so this process probably crashed or was killed."
     )
-    reading.new_run(SOURCE).cut_short(message, code=Code.EMPTY_TRACE)
+    context.new_run(SOURCE).cut_short(message, code=Code.EMPTY_TRACE)
 
 
-def read(reading: Reading) -> None:
+def read(context: ParseContext) -> None:
     profile = _Profile()
-    for event in read_events(reading.files[0]):
+    for event in read_events(context.files[0]):
         profile.take(event)
         if event.ends_array:
-            profile.finish(reading, closed=True)
+            profile.finish(context, closed=True)
             profile = _Profile()
-    profile.finish(reading, closed=False)
+    profile.finish(context, closed=False)
 
 
 class _Profile:
@@ -97,10 +98,10 @@ class _Profile:
         self._nodes[key].take_sizes(args)
         return self._nodes[key]
 
-    def finish(self, reading: Reading, *, closed: bool) -> None:
+    def finish(self, context: ParseContext, *, closed: bool) -> None:
         if not (self._start_up or self._inferences or self._calls):
             return
-        run = reading.new_run(SOURCE, self._first_line)
+        run = context.new_run(SOURCE, self._first_line)
         run.duration_ms = (self._end - self._begin) / 1000
         inferences = sorted(self._inferences)
         self._add_latency(run, inferences)

@@ -1,6 +1,6 @@
 """OpenVINO's benchmark_app, Python or C++: its console output and its reports."""
 
-from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.api import FileFormat, TextFormat
 from logpipe.formats.openvino import console, reports
 
 _PRINTED_REPORTS = TextFormat(reports.MARKERS, reports.read)  # those inside a longer log

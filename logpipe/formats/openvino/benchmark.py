@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from logpipe.formats.base import Reading
+from logpipe.formats.api import ParseContext
 from logpipe.formats.gna.counters import MICROSECONDS_SINCE, Counters, Scale, Version
 from logpipe.formats.openvino import layers
 from logpipe.formats.openvino.layers import LayerTable
-from logpipe.model import Run, Series
-from logpipe.problems import Code, Problem
+from logpipe.model.problems import Code, Problem
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 
 @dataclass
@@ -28,8 +29,8 @@ class Benchmark:
         self.problems.append(Problem(code, message, self.path, line))
 
 
-def add_run(reading: Reading, source: str, benchmark: Benchmark) -> Run:
-    run = reading.new_run(source, benchmark.line)
+def add_run(context: ParseContext, source: str, benchmark: Benchmark) -> Run:
+    run = context.new_run(source, benchmark.line)
     run.labels = {key: value for key, value in benchmark.labels.items() if value not in ("", "0")}
     run.problems += benchmark.problems
     figures = benchmark.figures
@@ -45,7 +46,7 @@ def add_run(reading: Reading, source: str, benchmark: Benchmark) -> Run:
     layers.add_layers(run, tables, typical_ms)
     if pair := layers.gna_counters(tables):
         scale = _gna_scale(benchmark.version, pair[0], figures.get("max") or typical_ms)
-        Counters(reading, run, scale, "last inference").add("GNA", 0, *pair, line=None)
+        Counters(context, run, scale, "last inference").add("GNA", 0, *pair, line=None)
     return run
 
 

@@ -2,12 +2,12 @@
 
 import re
 
-from logpipe.formats.base import Reading
-from logpipe.formats.lines import Line, read_lines
+from logpipe.formats.api import ParseContext
+from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.openvino.benchmark import Benchmark, add_run
 from logpipe.formats.openvino.console_rows import NUMBER, parse_row, unlabelled_ms
 from logpipe.formats.openvino.layers import LayerTable
-from logpipe.problems import Code
+from logpipe.model.problems import Code
 
 MARKERS = ("[step ", "layertype:", "throughput:")
 
@@ -55,9 +55,9 @@ _VIRTUAL_DEVICES = ("auto", "batch", "hetero", "multi")
 _LONGEST_LINE = 2000
 
 
-def read(reading: Reading) -> None:
+def read(context: ParseContext) -> None:
     executions = [_Execution(1)]
-    for line in read_lines(reading.files[0]):
+    for line in read_lines(context.files[0]):
         level = _LEVEL.match(line.text)
         assert level  # the pattern may be empty
         text = line.text[level.end() :]
@@ -66,7 +66,7 @@ def read(reading: Reading) -> None:
         executions[-1].feed(text, line, is_error=level[1] == "ERROR")
     for execution in executions:
         if benchmark := execution.finish():
-            add_run(reading, "openvino-console", benchmark)
+            add_run(context, "openvino-console", benchmark)
 
 
 class _Execution:

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from logpipe import limits
-from logpipe.model import Run, Series
-from logpipe.problems import Code
+from logpipe.formats import limits
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 STATUSES = ("EXECUTED", "NOT_RUN", "OPTIMIZED_OUT")
 # GNA's counters pose as layers. A console may cut their names to as little as "1.1 ...".

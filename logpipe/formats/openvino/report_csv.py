@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from logpipe.formats import spreadsheet
-from logpipe.formats.lines import Line
+from logpipe.formats.common import spreadsheet
+from logpipe.formats.common.lines import Line
+from logpipe.formats.common.spreadsheet import Numbers, Row, Table, key, read_tables, split_rows
 from logpipe.formats.openvino.layers import STATUSES, Layer, LayerTable
 from logpipe.formats.openvino.summary import Entry, Section, Summary, summarise
-from logpipe.formats.spreadsheet import Numbers, Row, Table, key, read_tables, split_rows
 
 LAYER_COLUMNS = ("layername", "execstatus", "realtimems")
 _SECTIONS: dict[str, Section | None] = {

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from logpipe import limits
-from logpipe.formats.lines import Line
+from logpipe.formats import limits
+from logpipe.formats.common.lines import Line
+from logpipe.formats.common.spreadsheet import Numbers
 from logpipe.formats.openvino.layers import STATUSES, Layer, LayerTable
 from logpipe.formats.openvino.summary import Entry, Section, Summary, summarise
-from logpipe.formats.spreadsheet import Numbers
-from logpipe.problems import Code, Refusal
+from logpipe.model.problems import Code, InputRejected
 from logpipe.text import storable
 
 _SECTIONS: dict[str, Section] = {
@@ -35,7 +35,9 @@ def documents(path: str, lines: Sequence[Line]) -> Iterator[dict[str, Any]]:
             document, end = decoder.raw_decode(text, start + 1)
         except json.JSONDecodeError as error:
             message = f"its JSON is cut or damaged ({error.msg}). {Code.DAMAGED.remedy}"
-            raise Refusal(Code.DAMAGED, message, path, lines[error.lineno - 2].number) from None
+            raise InputRejected(
+                Code.DAMAGED, message, path, lines[error.lineno - 2].number
+            ) from None
         except RecursionError:
             limits.JSON_DEPTH.check(limits.JSON_DEPTH.most + 1, path)
             raise

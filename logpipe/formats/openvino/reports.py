@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from logpipe import limits
-from logpipe.formats.base import Claim, File, Reading
-from logpipe.formats.lines import Line, read_lines, split_lines
+from logpipe.formats import limits
+from logpipe.formats.api import Claim, File, ParseContext
+from logpipe.formats.common.lines import Line, read_lines, split_lines
+from logpipe.formats.common.spreadsheet import header_delimiter
 from logpipe.formats.openvino import report_csv, report_json
 from logpipe.formats.openvino.benchmark import Benchmark, add_run
 from logpipe.formats.openvino.layers import LayerTable
 from logpipe.formats.openvino.summary import Summary
-from logpipe.formats.spreadsheet import header_delimiter
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.problems import Code, InputRejected, Problem
 
 MARKERS = (
     "execstatus",
@@ -65,14 +65,14 @@ def _is_json(lines: Sequence[Line]) -> bool:
     return opens and any(_JSON_KEY.search(line.text) for line in lines)
 
 
-def read_claimed(reading: Reading) -> None:
-    read(reading)
-    reading.mixed += reading.files  # a console log, say, may follow a report
+def read_claimed(context: ParseContext) -> None:
+    read(context)
+    context.mixed += context.files  # a console log, say, may follow a report
 
 
-def read(reading: Reading) -> None:
-    for group in _executions([_read_file(file) for file in reading.files]):
-        _add_runs(reading, group)
+def read(context: ParseContext) -> None:
+    for group in _executions([_read_file(file) for file in context.files]):
+        _add_runs(context, group)
 
 
 def _read_file(file: File) -> _Report:
@@ -87,10 +87,10 @@ def _read_file(file: File) -> _Report:
         for document in report_json.documents(file.path, lines):
             report.summaries += filter(None, [report_json.read_summary(file.path, document)])
             report.tables += report_json.read_layer_tables(file.path, document)
-    except Refusal as refusal:
-        if refusal.problem.code is not Code.DAMAGED:
+    except InputRejected as rejected:
+        if rejected.problem.code is not Code.DAMAGED:
             raise
-        report.damage = refusal.problem
+        report.damage = rejected.problem
     return report
 
 
@@ -109,7 +109,7 @@ def _executions(reports: list[_Report]) -> list[list[_Report]]:
     return list(groups.values())
 
 
-def _add_runs(reading: Reading, reports: list[_Report]) -> None:
+def _add_runs(context: ParseContext, reports: list[_Report]) -> None:
     summaries = [summary for report in reports for summary in report.summaries]
     asked = summaries[0].report_type if len(summaries) == 1 else ""
     # Best first: a sorted report has one request only, and Python's loses whole seconds.
@@ -123,7 +123,7 @@ def _add_runs(reading: Reading, reports: list[_Report]) -> None:
             benchmarks[0].tables = report.tables
         elif report.tables[0].by_time and not counters[0].tables[0].by_time:
             message = f"it repeats {counters[0].file.name} in another order, and was passed over."
-            reading.note(Problem(Code.IGNORED, message, report.file.path))
+            context.note(Problem(Code.IGNORED, message, report.file.path))
         else:
             alone = Benchmark(report.tables[0].line or 0, report.file.path, tables=report.tables)
             alone.labels["profiled"] = "true"
@@ -134,7 +134,7 @@ def _add_runs(reading: Reading, reports: list[_Report]) -> None:
                 )
                 alone.note(Code.MIXED_RUNS, message)
             benchmarks.append(alone)
-    runs = [add_run(reading, _SOURCE, benchmark) for benchmark in benchmarks]
+    runs = [add_run(context, _SOURCE, benchmark) for benchmark in benchmarks]
 
     for report in reports:
         if report.damage:
@@ -147,4 +147,4 @@ def _add_runs(reading: Reading, reports: list[_Report]) -> None:
         if runs:
             runs[0].cut_short(problem.message, path=problem.path, line=problem.line)
         else:
-            reading.note(problem)
+            context.note(problem)

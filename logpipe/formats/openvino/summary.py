@@ -4,10 +4,10 @@ import re
 from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
+from logpipe.formats.common.spreadsheet import Numbers, key
 from logpipe.formats.openvino.benchmark import Benchmark
 from logpipe.formats.openvino.console import UNNAMED
-from logpipe.formats.spreadsheet import Numbers, key
-from logpipe.problems import Code
+from logpipe.model.problems import Code
 
 Section = Literal["options", "setup", "results"]
 

@@ -1,6 +1,6 @@
 """TensorFlow Lite and LiteRT: benchmark output, operator profiles, arena dumps and states."""
 
-from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.api import FileFormat, TextFormat
 from logpipe.formats.tflite.reader import read
 
 _MARKERS = (

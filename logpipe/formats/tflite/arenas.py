@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, count
 
-from logpipe import limits
+from logpipe.formats import limits
 from logpipe.formats.tflite.delegates import Coverage
 from logpipe.formats.tflite.printouts import Dump, Printouts, Span, Subgraph
-from logpipe.model import Run, Series, Tensor
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run, Tensor
+from logpipe.model.series import Series
 
 
 def add_arenas(run: Run, printouts: Printouts, last_line: int) -> None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import PureWindowsPath
 
-from logpipe.formats.lines import Line
+from logpipe.formats.common.lines import Line
 from logpipe.formats.tflite.grammar import DECIMAL, FIXED, INT, NextRun, rule
 from logpipe.formats.tflite.stats import ROUNDING, STATS, Stats, parse_stats
-from logpipe.model import Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 VERBOSE = "log parameter values verbosely"
 _PARAMETERS = (
@@ -190,7 +191,7 @@ class Benchmark:
         self.stopped_at = line.number
         self.reasons = [*self.reasons[1 - _REASONS :], reason]
 
-    def overhear(self, text: str, is_error: bool) -> None:
+    def keep_error_line(self, text: str, is_error: bool) -> None:
         """Keep the last few lines that may explain a failure. Logcat's level is gone by now."""
         if self.stage and not self.failed_at and (is_error or _TROUBLE.search(text)):
             self.reasons = [*self.reasons[1 - _REASONS :], text[:200]]

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from logpipe.formats.lines import Line
+from logpipe.formats.common.lines import Line
 from logpipe.formats.tflite.benchmark import VERBOSE, Benchmark
 from logpipe.formats.tflite.grammar import INT, rule
-from logpipe.model import Delegation, Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Delegation, Run
+from logpipe.model.series import Series
 
 _NAME = r"[\w -]{1,40}?"
 _SWITCHES = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from logpipe import limits
-from logpipe.formats.lines import Line
+from logpipe.formats import limits
+from logpipe.formats.common.lines import Line
 
 # Too short for an absurd number, so that its line counts as damaged and no sum overflows.
 INT = r"\d{1,12}"

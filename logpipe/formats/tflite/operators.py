@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from logpipe.formats.spreadsheet import Numbers
+from logpipe.formats.common.spreadsheet import Numbers
 from logpipe.formats.tflite.grammar import INT
 from logpipe.formats.tflite.profile_tables import Profile, Row, Section
-from logpipe.model import Kind, Run, Series
-from logpipe.problems import Code
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Kind, Series
 
 _NODE = re.compile(rf"\[(.*)\](?::({INT}))?", re.ASCII)
 _WHOLE_NAME = re.compile(r"(?:\]|[:/]\d+)$")

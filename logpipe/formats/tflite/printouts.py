@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from logpipe.formats.lines import Line
+from logpipe.formats.common.lines import Line
 from logpipe.formats.tflite.grammar import INT, LIST, check_ranges, rule
 
 _ARENA = r"kTfLiteArenaRw(Persistent)?"

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from logpipe.formats.lines import Line
-from logpipe.formats.spreadsheet import header_delimiter, split_rows
+from logpipe.formats.common.lines import Line
+from logpipe.formats.common.spreadsheet import header_delimiter, split_rows
 from logpipe.formats.tflite.grammar import FIXED, INT, Damaged, NextRun, rule
 from logpipe.formats.tflite.stats import STATS, parse_stats
 

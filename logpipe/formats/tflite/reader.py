@@ -3,9 +3,9 @@
 import re
 from collections import deque
 
-from logpipe import limits
-from logpipe.formats.base import Reading
-from logpipe.formats.lines import Line, read_lines
+from logpipe.formats import limits
+from logpipe.formats.api import ParseContext
+from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.tflite.benchmark import Benchmark, Stage
 from logpipe.formats.tflite.delegates import Delegates
 from logpipe.formats.tflite.grammar import Damaged, Grammar, Match, NextRun
@@ -40,12 +40,12 @@ _FOOTPRINT = re.compile(r"\d{1,6}\.\d{1,9}", re.ASCII)
 _LINES_BEFORE_LANDMARK = 200
 
 
-def read(reading: Reading) -> None:
+def read(context: ParseContext) -> None:
     sweep = Sweep()
     unnamed = Process(sweep, None)
     processes: dict[int | None, Process] = {None: unnamed}
     pid = None
-    for line in read_lines(reading.files[0]):
+    for line in read_lines(context.files[0]):
         # Android Studio indents the further lines of a message instead of naming the process.
         if line.pid is not None or not line.text.startswith("    "):
             pid = line.pid
@@ -53,8 +53,8 @@ def read(reading: Reading) -> None:
             processes[pid] = Process(sweep, unnamed)
         processes[pid].read(line)
     for process in processes.values():
-        process.add_runs(reading)
-    sweep.add_missing_runs(reading, SOURCE)
+        process.add_runs(context)
+    sweep.add_missing_runs(context, SOURCE)
 
 
 class Process:
@@ -87,7 +87,7 @@ class Process:
             else:
                 if line is printed:
                     self._unread.append(printed)
-                self._now.benchmark.overhear(text, bool(level and level[1]))
+                self._now.benchmark.keep_error_line(text, bool(level and level[1]))
                 damaged = bool(_LOOKS_LIKE_A_RECORD.search(text[:1000]))
         except Damaged:
             damaged = True
@@ -96,14 +96,14 @@ class Process:
         elif damaged:
             self._now.cut_at = line.number
 
-    def add_runs(self, reading: Reading) -> None:
+    def add_runs(self, context: ParseContext) -> None:
         self._settle_stderr()
         for transcript in (*self._done, self._now):
             # A start with nothing after it is a run cut short, if the log has shown what it is.
-            if transcript.recognised or (transcript.benchmark.only_started and reading.runs):
-                transcript.add_run(reading)
+            if transcript.recognised or (transcript.benchmark.only_started and context.runs):
+                transcript.add_run(context)
             elif transcript.damaged and (self._done or not self._unnamed):
-                reading.note(transcript.damage())
+                context.note(transcript.damage())
 
     def _take(self, line: Line, text: str) -> bool:
         match = _GRAMMAR.match(text)

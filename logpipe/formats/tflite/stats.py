@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from logpipe.formats.tflite.grammar import DECIMAL, INT, Damaged
-from logpipe.model import Run, Series
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 # The last field has no value if the file ends inside it.
 STATS = rf"count={INT}(?: \w{{2,6}}={DECIMAL}|\(all same\)){{0,12}}(?: \w{{2,6}}=)?"

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from logpipe.formats.base import Reading
-from logpipe.formats.lines import Line
+from logpipe.formats.api import ParseContext
+from logpipe.formats.common.lines import Line
 from logpipe.formats.tflite.grammar import rule
 from logpipe.formats.tflite.stats import STATS, Stats, parse_stats
 
@@ -30,11 +30,11 @@ class Sweep:
     def _entry(self, line: Line, option: str, stats: str | None) -> None:
         self.entries.append(Entry(line.number, option, parse_stats(stats) if stats else None))
 
-    def add_missing_runs(self, reading: Reading, source: str) -> None:
+    def add_missing_runs(self, context: ParseContext, source: str) -> None:
         """The summary repeats the runs above it, but is often all that was kept."""
         if not self.entries:
             return
-        runs = [run for run in reading.runs if run.source == source]
+        runs = [run for run in context.runs if run.source == source]
         known = {
             (series.n, series.mean)
             for run in runs
@@ -46,12 +46,12 @@ class Sweep:
             labels = _labels(option)
             if stats is None:
                 if labels["delegate"] not in failed:
-                    run = reading.new_run(source, line)
+                    run = context.new_run(source, line)
                     run.labels = labels
                     run.fail(f"the sweep's summary says that {option} failed.", line=line)
             elif stats.n and (stats.n, stats.mean) not in known:
                 known.add((stats.n, stats.mean))
-                run = reading.new_run(source, line)
+                run = context.new_run(source, line)
                 run.labels = labels
                 stats.add_as_latency(run)
 

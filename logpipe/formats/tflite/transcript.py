@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from logpipe.formats.base import Reading
+from logpipe.formats.api import ParseContext
 from logpipe.formats.tflite import arenas
 from logpipe.formats.tflite.benchmark import Benchmark
 from logpipe.formats.tflite.delegates import Delegates
 from logpipe.formats.tflite.operators import add_profile
 from logpipe.formats.tflite.printouts import Printouts
 from logpipe.formats.tflite.profile_tables import Profile
-from logpipe.problems import Code, Problem
+from logpipe.model.problems import Code, Problem
 
 SOURCE = "tflite"
 
@@ -37,9 +37,9 @@ class Transcript:
         message = "lines that look like TFLite's could not be read, and were left out."
         return Problem(Code.BAD_LINES, message, line=self.damaged[0], count=len(self.damaged))
 
-    def add_run(self, reading: Reading) -> None:
+    def add_run(self, context: ParseContext) -> None:
         benchmark, delegates = self.benchmark, self.delegates
-        run = reading.new_run(SOURCE, self.first_line)
+        run = context.new_run(SOURCE, self.first_line)
         if delegates.failure:
             benchmark.stop(delegates.failure, delegates.failure.text)
         benchmark.finish(run, self.last_line)
@@ -50,7 +50,7 @@ class Transcript:
             run.labels["profiled"] = "true"
         if run.status != "failed":
             dsp_counters = benchmark.parameters.get("hexagon profiling") == "1"
-            path = reading.files[0].path
+            path = context.files[0].path
             timed = add_profile(
                 run, self.profile, path, logcat=self.logcat, dsp_counters=dsp_counters
             )

@@ -1,6 +1,6 @@
 """TFProfiler, an Android app that times one model under several configurations."""
 
-from logpipe.formats.base import FileFormat, TextFormat
+from logpipe.formats.api import FileFormat, TextFormat
 from logpipe.formats.tfprofiler import database, export
 
 FORMATS: tuple[FileFormat | TextFormat, ...] = (

@@ -10,10 +10,10 @@ from datetime import datetime, timedelta
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from logpipe import limits
-from logpipe.formats.base import Claim, File, Reading
+from logpipe.formats import limits
+from logpipe.formats.api import Claim, File, ParseContext
 from logpipe.formats.tfprofiler.results import DELEGATES, Figures, add_run, whole_number
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.problems import Code, InputRejected, Problem
 
 WAL = "-wal"
 _SQLITE = b"SQLite format 3\0"
@@ -67,41 +67,41 @@ def claim(files: Sequence[File]) -> Iterator[Claim]:
     yield from (Claim([log]) for log in logs.values() if log.head.startswith(_WAL_MAGIC))
 
 
-def read(reading: Reading) -> None:
-    main = reading.files[0]
+def read(context: ParseContext) -> None:
+    main = context.files[0]
     named = "tfprofiler" in main.name.lower()
     if not named and not any(
-        b"interference_runs" in file.read(0, _SCHEMA_WITHIN) for file in reading.files
+        b"interference_runs" in file.read(0, _SCHEMA_WITHIN) for file in context.files
     ):
         return
     if main.name.endswith(WAL):
         message = f"a write-ahead log alone. Give {main.name.removesuffix(WAL)} with it."
-        reading.note(Problem(Code.MISSING_FILE, message))
+        context.note(Problem(Code.MISSING_FILE, message))
         return
     try:
-        tables = _read_copy(reading)
+        tables = _read_copy(context)
     except (sqlite3.Error, UnicodeDecodeError) as error:  # the second: in SQLite's own message
         message = f"SQLite cannot read it ({error}). {Code.DAMAGED.remedy}"
-        raise Refusal(Code.DAMAGED, message) from None
+        raise InputRejected(Code.DAMAGED, message) from None
     if tables:
         for row in tables["delegate_reports"].values():
             report = tables["model_reports"].get(row["model_report_id"], {})
-            _add_row(reading, row, report, tables["models"].get(report.get("model_id"), {}))
+            _add_row(context, row, report, tables["models"].get(report.get("model_id"), {}))
         if not tables["delegate_reports"]:
             message = "TFProfiler's database holds no report. It keeps only those that were saved."
-            reading.note(Problem(Code.EMPTY_TRACE, message))
+            context.note(Problem(Code.EMPTY_TRACE, message))
 
 
-def _read_copy(reading: Reading) -> dict[str, dict[Any, _Row]] | None:
+def _read_copy(context: ParseContext) -> dict[str, dict[Any, _Row]] | None:
     """The tables by key. Opening a database can rewrite it, so SQLite never sees the input."""
     with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
-        for file, name in zip(reading.files, ("copy", "copy" + WAL), strict=False):
+        for file, name in zip(context.files, ("copy", "copy" + WAL), strict=False):
             limits.WHOLE_FILE_BYTES.check(file.size, file.path)
             with file.open() as source, Path(folder, name).open("wb") as copy:
                 shutil.copyfileobj(source, copy)
         with closing(sqlite3.connect(Path(folder, "copy"))) as database:
             _restrain(database)
-            _check_log(reading, database)
+            _check_log(context, database)
             schema = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
             if "delegate_reports" not in schema:
                 return None
@@ -122,13 +122,13 @@ def _restrain(database: sqlite3.Connection) -> None:
     database.execute("PRAGMA synchronous = OFF")
 
 
-def _check_log(reading: Reading, database: sqlite3.Connection) -> None:
+def _check_log(context: ParseContext, database: sqlite3.Connection) -> None:
     """SQLite says nothing when a write-ahead log is absent or spoilt: reports just vanish."""
-    main, *logs = reading.files
+    main, *logs = context.files
     _, frames, _ = database.execute("PRAGMA wal_checkpoint").fetchone()
     if not logs and frames >= 0:  # it is -1 for a database that uses no such log
         message = f"{main.name}{WAL} is not beside it, so the latest reports may be missing."
-        reading.note(Problem(Code.MISSING_FILE, f"{message} Copy both files from the phone."))
+        context.note(Problem(Code.MISSING_FILE, f"{message} Copy both files from the phone."))
     elif logs and logs[0].size:
         [page] = database.execute("PRAGMA page_size").fetchone()
         start = _WAL_HEADER + max(frames, 0) * (_FRAME_HEADER + page)
@@ -137,7 +137,7 @@ def _check_log(reading: Reading, database: sqlite3.Connection) -> None:
         stale = frames > 0 and len(unused) == _FRAME_HEADER and unused[8:16] != header[16:24]
         if logs[0].size != start and not stale:
             message = "it is cut or spoilt, so the latest reports may be missing. Copy it again."
-            reading.note(Problem(Code.CUT_SHORT, message, logs[0].path))
+            context.note(Problem(Code.CUT_SHORT, message, logs[0].path))
 
 
 def _table(database: sqlite3.Connection, name: str) -> dict[Any, _Row]:
@@ -152,7 +152,7 @@ def _table(database: sqlite3.Connection, name: str) -> dict[Any, _Row]:
             f"it has no table {name} with a column {missing[0]}, as TFProfiler has from 0.92 on. "
             "Use the app's Export CSV instead."
         )
-        raise Refusal(Code.DAMAGED, message)
+        raise InputRejected(Code.DAMAGED, message)
     optional = {"model_format", "quantized", "imageBatchCount"}.intersection(columns)
     wanted = [*_TABLES[name], *optional]
     cursor = database.execute(f"SELECT {', '.join(wanted)} FROM {name} ORDER BY 1")
@@ -161,10 +161,10 @@ def _table(database: sqlite3.Connection, name: str) -> dict[Any, _Row]:
     return {row[0]: dict(zip(wanted, row, strict=True)) for row in rows}
 
 
-def _add_row(reading: Reading, row: _Row, report: _Row, model: _Row) -> None:
+def _add_row(context: ParseContext, row: _Row, report: _Row, model: _Row) -> None:
     """`report` and `model` are empty if the user has deleted them."""
     if not (delegate := dict(enumerate(DELEGATES)).get(row["device"])):
-        reading.note(Problem(Code.BAD_LINES, "rows with an unknown device code were left out."))
+        context.note(Problem(Code.BAD_LINES, "rows with an unknown device code were left out."))
         return
     name = _BUILT_IN_MODELS.get(model.get("model_type", -1))
     name = name or PureWindowsPath(str(model.get("title") or "")).stem
@@ -181,7 +181,7 @@ def _add_row(reading: Reading, row: _Row, report: _Row, model: _Row) -> None:
         "report": None if name else str(row["model_report_id"]),  # keeps unknown models apart
     }
     figures = Figures(*(_number(row[column]) for column in _FIGURES))
-    run = add_run(reading, None, labels, figures, str(row["exception"] or ""))
+    run = add_run(context, None, labels, figures, str(row["exception"] or ""))
     if None in figures:
         run.note(Code.BAD_VALUES, f"{_FIGURES[figures.index(None)]} is not a number.")
     if (created := _number(report.get("created_at"))) and 0 < created < 1e14:

@@ -1,10 +1,10 @@
 """`model_report.csv`, or several of them joined into one file."""
 
-from logpipe.formats.base import Reading
-from logpipe.formats.lines import read_lines
-from logpipe.formats.spreadsheet import Numbers, Row, Table, key, read_tables
+from logpipe.formats.api import ParseContext
+from logpipe.formats.common.lines import read_lines
+from logpipe.formats.common.spreadsheet import Numbers, Row, Table, key, read_tables
 from logpipe.formats.tfprofiler.results import DELEGATES, Figures, add_run, whole_number
-from logpipe.problems import Code, Problem, Refusal
+from logpipe.model.problems import Code, InputRejected, Problem
 
 MARKERS = ("model init time",)
 
@@ -26,43 +26,43 @@ _TEXTS = {key(each): each for each in ("Model type", "Input size", "Type", "Devi
 _COLUMNS = _TEXTS | _NUMBERS  # every row fills these; only `Exception` may be empty
 
 
-def read(reading: Reading) -> None:
-    file = reading.files[0]
+def read(context: ParseContext) -> None:
+    file = context.files[0]
     tables = read_tables(read_lines(file), ("modelinittimems", "meantimems"))
-    reports = [_usable_rows(reading, table) for table in tables]
+    reports = [_usable_rows(context, table) for table in tables]
     rows = [row for report in reports for row in report]
     numbers = Numbers(file.path, ((line, row[each]) for line, row in rows for each in _NUMBERS))
     for place, report in enumerate(reports, 1):
         for line, row in report:
-            _add_row(reading, line, row, numbers, place if len(reports) > 1 else None)
+            _add_row(context, line, row, numbers, place if len(reports) > 1 else None)
 
 
-def _usable_rows(reading: Reading, table: Table) -> list[tuple[int, dict[str, str]]]:
+def _usable_rows(context: ParseContext, table: Table) -> list[tuple[int, dict[str, str]]]:
     if not table.rows:
         message = "a TFProfiler header with no row below it. Export the report again."
-        reading.note(Problem(Code.EMPTY_TRACE, message, line=table.line))
+        context.note(Problem(Code.EMPTY_TRACE, message, line=table.line))
         return []
     if missing := [heading for column, heading in _COLUMNS.items() if column not in table.columns]:
         message = f"a TFProfiler report without {', '.join(missing)}. {Code.DAMAGED.remedy}"
-        raise Refusal(Code.DAMAGED, message, line=table.line)
+        raise InputRejected(Code.DAMAGED, message, line=table.line)
     width = max(map(table.columns.index, _COLUMNS)) + 1
     usable = []
     for row in table.rows:
         cells = table.named(row)
         if not row.whole and len(row.cells) <= width:
             message = "the report stops within this row, which was left out. Copy the whole file."
-            reading.note(Problem(Code.CUT_SHORT, message, line=row.line))
+            context.note(Problem(Code.CUT_SHORT, message, line=row.line))
         elif _fits(row, table, width) and key(cells["device"]) in DELEGATES:
             usable.append((row.line, cells))
             if not row.whole and "\n" in row.cells[-1]:
                 message = "the report stops within this row's message. Copy the whole file."
-                reading.note(Problem(Code.CUT_SHORT, message, line=row.line))
+                context.note(Problem(Code.CUT_SHORT, message, line=row.line))
         elif any(row.cells[1:]):
             message = "rows that do not fit TFProfiler's header were left out."
-            reading.note(Problem(Code.BAD_LINES, message, line=row.line))
+            context.note(Problem(Code.BAD_LINES, message, line=row.line))
         else:
             message = "text among TFProfiler's rows was passed over."
-            reading.note(Problem(Code.IGNORED, message, line=row.line))
+            context.note(Problem(Code.IGNORED, message, line=row.line))
     return usable
 
 
@@ -72,7 +72,7 @@ def _fits(row: Row, table: Table, width: int) -> bool:
 
 
 def _add_row(
-    reading: Reading, line: int, row: dict[str, str], numbers: Numbers, report: int | None
+    context: ParseContext, line: int, row: dict[str, str], numbers: Numbers, report: int | None
 ) -> None:
     values = {column: numbers.read(row[column], line) for column in _NUMBERS}
     threads, *figures = values.values()
@@ -87,7 +87,7 @@ def _add_row(
         # Every user model is called custom, so joined exports must not pass for repeats.
         "report": str(report) if report and model.startswith("custom") else None,
     }
-    run = add_run(reading, line, labels, Figures(*figures), row.get("exception", ""))
+    run = add_run(context, line, labels, Figures(*figures), row.get("exception", ""))
     for column, value in values.items():
         if value is None and row[column].lower() != "nan":
             message = f"{_NUMBERS[column]} is {row[column][:40]!r}, not a number, and was left out."

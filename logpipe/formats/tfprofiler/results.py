@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from logpipe.formats.base import Reading
-from logpipe.model import Run, Series
-from logpipe.problems import Code
+from logpipe.formats.api import ParseContext
+from logpipe.model.problems import Code
+from logpipe.model.runs import Run
+from logpipe.model.series import Series
 
 DELEGATES = ("cpu", "nnapi", "gpu", "hexagon")  # in the order of the database's codes
 
@@ -27,13 +28,13 @@ class Figures(NamedTuple):
 
 
 def add_run(
-    reading: Reading,
+    context: ParseContext,
     line: int | None,
     labels: Mapping[str, str | None],
     figures: Figures,
     exception: str,
 ) -> Run:
-    run = reading.new_run("tfprofiler", line or 0)
+    run = context.new_run("tfprofiler", line or 0)
     run.labels = {key: value for key, value in labels.items() if value}
     if exception or (figures.mean, figures.max) == (0, -1):
         # Its zeros are placeholders, and its init time is how long it took to fail.

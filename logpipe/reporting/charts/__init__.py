@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from logpipe.rendering import Plot
 from logpipe.reporting.charts import arena, latency, layers, resources, timelines
-from logpipe.reporting.kit import Plot
 from logpipe.reporting.scope import RunScope
 
 # In the order of the page, each with the code or topic of the findings that link to it.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from logpipe import text
+from logpipe.rendering import Plot, theme
 from logpipe.reporting.charts.shapes import bar, hover, marker_line, ranking, unit_for
-from logpipe.reporting.kit import Plot, theme
 from logpipe.reporting.scope import Row, RunScope, equals, tidy
 
 FEWEST_SAMPLES = 10  # fewer make no distribution

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from logpipe import text
+from logpipe.rendering import Plot, theme
 from logpipe.reporting.charts.shapes import (
     PERCENT,
     SHORT_NAME,
@@ -12,7 +13,6 @@ from logpipe.reporting.charts.shapes import (
     resource_name,
     unit_for,
 )
-from logpipe.reporting.kit import Plot, theme
 from logpipe.reporting.scope import Row, RunScope, tidy
 
 _KINDS = {

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from logpipe.reporting.kit import theme
-from logpipe.reporting.kit.theme import Figure, Trace
+from logpipe.rendering import theme
+from logpipe.rendering.theme import Figure, Trace
 
 SHORT_NAME = 22  # longer names go above their bars, where they have the whole width
 

@@ -1,0 +1,1 @@
+"""Questions about stored runs, answered as typed results. Nothing here draws or prints."""

@@ -1,0 +1,98 @@
+"""From measured figures to rows with verdicts, for the fleet and for each device."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from logpipe.analysis.compare import inference
+from logpipe.analysis.compare.inference import Estimate
+from logpipe.analysis.compare.metrics import Measured
+from logpipe.analysis.compare.pairing import Cell
+from logpipe.analysis.compare.result import MetricChange, Verdict
+
+Thresholds = Callable[[str, Sequence[Cell]], float]  # for a metric on these devices, as a share
+
+UNNAMED_DEVICE = "(no device)"
+
+
+@dataclass(slots=True)
+class _Test:
+    measured: Measured
+    cells: Sequence[Cell]
+    alone: bool
+    estimate: Estimate
+    threshold: float
+    bound: float  # the threshold, as a difference of scores
+    verdict: Verdict
+    stands_apart: bool = False
+
+
+def judge(figures: Sequence[Measured], thresholds: Thresholds) -> list[MetricChange]:
+    tests = [test for each in figures if each.pairs for test in _tests(each, thresholds)]
+    family = _correct([test for test in tests if not test.alone], inference.ALPHA)
+    _correct([test for test in tests if test.alone], inference.DEVICE_ALPHA)
+    return [_row(test, family) for test in tests]
+
+
+def _tests(measured: Measured, thresholds: Thresholds) -> Iterator[_Test]:
+    def test(cells: Sequence[Cell], estimate: Estimate, *, alone: bool) -> _Test:
+        threshold = thresholds(measured.key.metric, cells)
+        bound = measured.metric.difference(threshold)
+        return _Test(measured, cells, alone, estimate, threshold, bound, estimate.verdict(bound))
+
+    cells, pairs = list(measured.pairs), list(measured.pairs.values())
+    # Repeats that disagree show that the figure is not exact after all.
+    exact = measured.metric.exact and not any(pair.squares for pair in pairs)
+    yield test(cells, inference.together(pairs, exact=exact), alone=False)
+    if len(cells) > 1:
+        far = inference.far_above([pair.difference for pair in pairs])
+        for cell, estimate in zip(cells, inference.each_alone(pairs, exact=exact), strict=True):
+            own = test([cell], estimate, alone=True)
+            own.stands_apart = estimate.error is None and estimate.difference > max(far, own.bound)
+            yield own
+
+
+def _correct(tests: Sequence[_Test], alpha: float) -> int:
+    """Apply Holm's correction, and return the size of its family.
+
+    A row that passes is far from raising a false alarm. Counting such rows would only make a
+    real regression harder to see with each steady metric that is logged beside it.
+    """
+    family = [test for test in tests if test.estimate.error and test.verdict != "pass"]
+    if any(test.verdict == "regression" for test in family):
+        rejected = inference.holm([test.estimate.p_value(test.bound) for test in family], alpha)
+        for test, stands in zip(family, rejected, strict=True):
+            if not stands:
+                test.verdict = "inconclusive"
+    return max(len(family), 1)
+
+
+def _row(test: _Test, family: int) -> MetricChange:
+    measured, estimate, metric = test.measured, test.estimate, test.measured.metric
+    pairs = [measured.pairs[cell] for cell in test.cells]
+    interval = estimate.interval()
+    verdict: Verdict | None = test.verdict
+    more_runs = None
+    if verdict == "inconclusive":
+        if test.alone and not test.stands_apart:
+            verdict = None
+        else:
+            runs = round(fmean([sample.n for pair in pairs for sample in pair]))
+            more_runs = inference.more_runs(estimate, test.bound, runs, family)
+    return MetricChange(
+        source=measured.group.source,
+        labels=measured.group.labels,
+        device=(test.cells[0].device or UNNAMED_DEVICE) if test.alone else None,
+        metric=measured.key.metric,
+        name=measured.key.name,
+        unit=metric.unit,
+        baseline=metric.value(fmean([pair.baseline.mean for pair in pairs])),
+        candidate=metric.value(fmean([pair.candidate.mean for pair in pairs])),
+        change=metric.change(estimate.difference),
+        low=metric.change(interval[0]) if interval else None,
+        high=metric.change(interval[1]) if interval else None,
+        threshold=test.threshold,
+        verdict=verdict,
+        method=estimate.method,
+        more_runs=more_runs,
+    )

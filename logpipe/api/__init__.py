@@ -1,0 +1,1 @@
+"""The functions of `logpipe.__all__` that join an analysis to its output."""

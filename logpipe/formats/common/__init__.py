@@ -1,0 +1,1 @@
+"""What readers share: lines, chunks, spreadsheets."""

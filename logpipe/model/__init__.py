@@ -1,0 +1,1 @@
+"""What readers produce and the store keeps. It knows no format and no database."""

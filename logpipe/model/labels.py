@@ -1,0 +1,41 @@
+"""KEY=VALUE, as labels and as filters."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from logpipe.errors import UsageError
+from logpipe.text import storable
+
+KEY = re.compile(r"[^\W\d][\w.-]*")
+BUILT_IN = ("run", "source")  # filters match them like labels, so no label may take the name
+
+
+def parse_pairs(pairs: Iterable[str], flag: str) -> dict[str, str]:
+    """Turn KEY=VALUE arguments into a dict. `flag` says where they came from, for errors."""
+    parsed: dict[str, str] = {}
+    for pair in pairs:
+        key, _, value = storable(pair).partition("=")
+        if not value or not KEY.fullmatch(key):
+            raise UsageError(f"{flag} takes KEY=VALUE, such as device=cam-07, not {pair!r}.")
+        if parsed.setdefault(key, value) != value:
+            raise UsageError(f"{flag} gives {key} two values: {parsed[key]!r} and {value!r}.")
+    return parsed
+
+
+def is_label_key(key: str) -> bool:
+    return bool(KEY.fullmatch(key)) and key not in BUILT_IN
+
+
+def checked_labels(labels: Mapping[str, object]) -> dict[str, str]:
+    """Labels as they are stored, or an error for a key that cannot be one."""
+    for key in labels:
+        if not is_label_key(key):
+            raise UsageError(
+                f"{key!r} cannot be a label. A key starts with a letter, holds no blanks, "
+                f"and is not {' or '.join(BUILT_IN)}."
+            )
+    return {key: storable(str(value)) for key, value in labels.items()}
+
+
+def format_labels(labels: Mapping[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in sorted(labels.items()))

@@ -1,0 +1,103 @@
+"""A series: one metric of one thing. `docs/architecture.md` says which series feed which view."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import polars as pl
+
+Unit = Literal["ms", "bytes", "share", "1/s", "bit/s", "count", "cycles", "number"]
+Kind = Literal[
+    # Their `time` is ranked, so together they must count no moment twice.
+    "layer",
+    "element",
+    "delegate",
+    "shared",
+    # Their `time` is kept, and stays out of rankings.
+    "nested",  # inside, or a sum of, rows that are ranked
+    "overhead",  # start-up, tracing, or the application's own work
+    "queue",
+    # Everything else that is measured.
+    "path",
+    "model",
+    "pad",
+    "memory",
+    "arena",
+    "step",
+    "cpu",
+    "thread",
+    "process",
+    "gna",
+]
+
+
+@dataclass(eq=False)
+class Block:
+    """The samples of one chunk of a bulk file: a frame, or a Parquet file that holds it.
+
+    Its columns are `key` (UInt32, counting from 0), `time` and `value` (Float64).
+    """
+
+    data: pl.DataFrame | Path
+
+
+class Slice(NamedTuple):
+    """The rows of a block that have one key, and how they become a series' samples.
+
+    A chunk is parsed without knowing what came before it. The shifts add that afterwards: clock
+    wraps, running sums. A stored number is `(raw + shift) / per_unit`.
+    """
+
+    block: Block
+    key: int
+    rows: int
+    time_shift: float = 0.0
+    time_per_ms: float = 1.0
+    value_shift: float = 0.0
+    value_per_unit: float = 1.0
+
+
+@dataclass(slots=True)
+class Series:
+    """One metric of one thing.
+
+    The store summarises the samples. A reader sets a summary field only where the log has no
+    samples or they would mislead, and what it sets is kept. None means not measured.
+    """
+
+    kind: Kind
+    name: str
+    metric: str
+    unit: Unit
+    phase: str | None = None
+    op_type: str | None = None
+    position: int | None = None  # place in the graph, from 0; it parts equal names
+    instance: int | None = None  # the number of the dump or utterance
+    subgraph: int | None = None
+    per_pass: float | None = None  # time per pass, where that is not the mean per call
+    note: str | None = None  # how it was obtained
+    additive: bool = False  # the samples are all there and their sum means something
+
+    n: int | None = None
+    total: float | None = None
+    mean: float | None = None
+    min: float | None = None
+    max: float | None = None
+    p50: float | None = None
+    p90: float | None = None
+    p99: float | None = None
+
+    times_ms: list[float | None] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+    slices: list[Slice] = field(default_factory=list)
+
+    def add(self, value: float, time_ms: float | None = None) -> None:
+        """Append a sample."""
+        self.values.append(value)
+        self.times_ms.append(time_ms)
+
+    def once(self, value: float) -> Self:
+        """Make this a figure that was measured one time, such as a start-up time or a size."""
+        self.n = 1
+        self.mean = self.min = self.max = value
+        return self

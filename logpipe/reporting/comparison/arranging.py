@@ -1,0 +1,108 @@
+"""The rows of a comparison, grouped, ranked and named for the summary and the plots."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from logpipe.analysis.compare import wording
+from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, LayerChange, MetricChange
+from logpipe.text import counted
+
+_TRIFLE = 0.005  # of a pass
+
+
+def sides_of(comparison: Comparison) -> str:
+    return f"{comparison.candidate} against {comparison.baseline}"
+
+
+def group_of(row: MetricChange | LayerChange | Check) -> str:
+    return wording.group_title(row.source, row.labels)
+
+
+def badness(row: MetricChange) -> tuple[int, float]:
+    return SEVERITY[row.verdict], row.change - row.threshold
+
+
+class Names:
+    """Says no more of a row than is needed to tell it from the others."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._paths: dict[str, set[str]] = defaultdict(set)
+        for row in comparison.metrics:
+            if row.device is None:
+                paths = self._paths[group_of(row)]
+                if row.metric.startswith("latency"):
+                    paths.add(row.name)
+        self.several = len(self._paths) > 1
+        rows: list[MetricChange | Check] = [*comparison.metrics, *comparison.checks]
+        groups = {group_of(row): row for row in rows if row.source}
+        labels = [set(row.labels.items()) for row in groups.values()]
+        shared = set.intersection(*labels) if len(labels) > 1 else set()
+        self._groups = {
+            title: wording.group_title(row.source, wording.telling(row.labels, shared))
+            for title, row in groups.items()
+        }
+
+    def group(self, title: str) -> str:
+        return self._groups.get(title, title)
+
+    def metric(self, row: MetricChange) -> str:
+        several = len(self._paths[group_of(row)]) > 1
+        return wording.metric_title(row.metric, row.name, with_name=several)
+
+    def full(self, row: MetricChange) -> str:
+        group = self.group(group_of(row)) if self.several else row.labels.get("model")
+        return " ".join(filter(None, (group, self.metric(row))))
+
+
+def largest_steps(layers: Sequence[LayerChange], most: int) -> list[tuple[str, float]]:
+    """One group's largest changes by name, then the other layers together, then the unexplained."""
+    *rows, unexplained = layers
+    noticeable = max(abs(row.delta_ms) for row in layers) / 100
+    named = [row for row in rows[:most] if abs(row.delta_ms) > noticeable]
+    steps = [
+        (row.layer if row.status == "matched" else f"{row.layer} ({row.status})", row.delta_ms)
+        for row in named
+    ]
+    others = rows[len(named) :]
+    rest = [
+        (counted(len(others), "other layer"), sum(row.delta_ms for row in others)),
+        (unexplained.layer, unexplained.delta_ms),
+    ]
+    return steps + [step for step in rest if abs(step[1]) > noticeable / 10]
+
+
+def with_devices(comparison: Comparison) -> list[tuple[MetricChange, list[MetricChange]]]:
+    """Each row for all devices, with those of its single devices, which follow it."""
+    figures: list[tuple[MetricChange, list[MetricChange]]] = []
+    for row in comparison.metrics:
+        if row.device is None:
+            figures.append((row, []))
+        else:
+            figures[-1][1].append(row)
+    return figures
+
+
+def group_order(comparison: Comparison) -> dict[str, int]:
+    """Each group's place, worst first."""
+    rows = [row for row in comparison.metrics if row.device is None or SEVERITY[row.verdict]]
+    titles = dict.fromkeys(map(group_of, sorted(rows, key=badness, reverse=True)))
+    return {title: place for place, title in enumerate(titles)}
+
+
+def layers_by_group(comparison: Comparison) -> dict[str, list[LayerChange]]:
+    """The groups whose time moved by more than a trifle, worst first."""
+    groups: dict[str, list[LayerChange]] = {title: [] for title in group_order(comparison)}
+    for row in comparison.layers:
+        groups[group_of(row)].append(row)
+    times = [row for row in comparison.metrics if row.device is None and row.unit == "ms"]
+    shortest = {group_of(row): row.baseline for row in sorted(times, key=lambda r: -r.baseline)}
+    return {
+        title: rows
+        for title, rows in groups.items()
+        if rows and _movement(rows) > _TRIFLE * shortest[title]
+    }
+
+
+def _movement(layers: Sequence[LayerChange]) -> float:
+    changes = [row.delta_ms for row in layers]
+    return max(map(abs, [*changes, sum(changes)]))

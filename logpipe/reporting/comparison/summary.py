@@ -1,0 +1,201 @@
+"""What to tell a reader, in order of importance. The terminal, Markdown and the page lay it out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from logpipe.analysis.compare import wording
+from logpipe.analysis.compare.inference import MOST_RUNS
+from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, MetricChange
+from logpipe.rendering.tables import Column
+from logpipe.reporting.comparison.arranging import (
+    Names,
+    badness,
+    group_of,
+    group_order,
+    largest_steps,
+    layers_by_group,
+    sides_of,
+    with_devices,
+)
+from logpipe.text import counted, listed
+
+_DEVICES, _LAYERS, _LINES = 10, 4, 8  # how many are named before "and N more"
+_SHORT_TITLE = 10
+
+
+@dataclass(frozen=True)
+class Summary:
+    verdict: str
+    sides: str
+    reason: str
+    coverage: list[str]
+    columns: Sequence[Column]
+    rows: Sequence[dict[str, str]]  # each has its `group` too
+    rows_left_out: str | None
+    sections: dict[str, list[str]]  # lines under a title
+
+
+def summarise(comparison: Comparison, most_rows: int) -> Summary:
+    names = Names(comparison)
+    fleet = [row for row in comparison.metrics if row.device is None]
+    # The worst group comes first, and its metrics keep their usual order.
+    order = group_order(comparison)
+    fleet.sort(key=lambda row: order[group_of(row)])
+    shown = set(map(id, sorted(fleet, key=lambda row: -SEVERITY[row.verdict])[:most_rows]))
+    rest = len(fleet) - len(shown)
+    sections = {
+        "Checks": _checks(comparison.checks, names),
+        "Worst devices": list(_devices(comparison, names)),
+        "Where": list(_layers(comparison, names)),
+        "To settle it": list(_advice(comparison, names)),
+    }
+    sections = {title: _first(lines, _LINES) for title, lines in sections.items()}
+    sections["Warnings"] = _first(list(comparison.warnings), most_rows)
+    return Summary(
+        verdict=comparison.verdict.upper(),
+        sides=sides_of(comparison),
+        reason=_reason(comparison, names),
+        coverage=list(_coverage(comparison)),
+        columns=_columns(comparison, fleet),
+        rows=[_cells(row, names) for row in fleet if id(row) in shown],
+        rows_left_out=f"{counted(rest, 'more row')} in --format json or csv." if rest else None,
+        sections={title: lines for title, lines in sections.items() if lines},
+    )
+
+
+def _reason(comparison: Comparison, names: Names) -> str:
+    verdict = comparison.verdict
+    checks = [check for check in comparison.checks if check.verdict == verdict]
+    rows = [row for row in comparison.metrics if row.verdict == verdict]
+    fleet = [row for row in rows if row.device is None]
+    if checks and not fleet:
+        first = checks[0]
+        what = names.group(group_of(first)) if names.several else first.labels.get("model")
+        alike = [each for each in checks if replace(each, device=first.device) == first]
+        return _placed(first.message, what, [each.device for each in alike if each.device])
+    if verdict == "pass":  # the row that came nearest to its limit
+        row = max(fleet, key=lambda row: (row.high or 0) - row.threshold)
+    else:
+        row = max(fleet or rows, key=badness)
+    on = f" on {row.device}" if row.device else ""
+    lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
+    return f"{lead}{names.full(row)}{on} {wording.change(row)}, limit {wording.limit(row)}"
+
+
+def _coverage(comparison: Comparison) -> Iterator[str]:
+    found = comparison.coverage
+    if devices := {*found.paired_devices, *found.lack_baseline, *found.lack_candidate}:
+        yield f"{len(found.paired_devices):,} of {counted(len(devices), 'device')} paired"
+    for lacking, side in (
+        (found.lack_candidate, comparison.candidate),
+        (found.lack_baseline, comparison.baseline),
+    ):
+        if lacking:
+            yield f"{len(lacking):,} {'lacks' if len(lacking) == 1 else 'lack'} {side}"
+    yield f"{counted(found.candidate_runs, 'run')} against {found.baseline_runs:,}"
+    for runs, fate in (
+        (found.partial_runs, "cut short"),
+        (found.failed_runs, "failed"),
+        (found.unpaired_runs, "unpaired"),
+    ):
+        if runs:
+            yield f"{counted(len(runs), 'run')} {fate}"
+
+
+def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Column]:
+    old, new = (side.rpartition("=")[2] for side in (comparison.baseline, comparison.candidate))
+    if old == new or max(len(old), len(new)) > _SHORT_TITLE:
+        old, new = "baseline", "candidate"
+    limits = [Column("limit", "limit", str)] if len({row.threshold for row in fleet}) > 1 else []
+    return [
+        Column("metric", "metric"),
+        Column("baseline", old, str),
+        Column("candidate", new, str),
+        Column("change", "change [95%]", str),
+        *limits,
+        Column("verdict", "verdict"),
+    ]
+
+
+def _cells(row: MetricChange, names: Names) -> dict[str, str]:
+    return {
+        "group": names.group(group_of(row)),
+        "metric": names.metric(row),
+        "baseline": wording.amount(row.baseline, row.unit),
+        "candidate": wording.amount(row.candidate, row.unit),
+        "change": wording.change(row),
+        "limit": wording.limit(row),
+        "verdict": row.verdict or "",
+    }
+
+
+def _checks(checks: Sequence[Check], names: Names) -> list[str]:
+    """Devices with the same fault share a line."""
+    devices: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for check in sorted(checks, key=lambda check: -SEVERITY[check.verdict]):
+        message = check.message + (": met" if check.verdict == "pass" else "")
+        devices[names.group(group_of(check)), message] += filter(None, [check.device])
+    return [_placed(message, group, where) for (group, message), where in devices.items()]
+
+
+def _placed(message: str, group: str | None, devices: Sequence[str]) -> str:
+    place = " on ".join(filter(None, (group, listed(devices, _DEVICES))))
+    return f"{place}: {message}" if place else message
+
+
+def _devices(comparison: Comparison, names: Names) -> Iterator[str]:
+    """Those that decide the verdict; or, for a fleet that does not pass, those changed most."""
+    causes = {
+        (group_of(check), check.device): check.message
+        for check in comparison.checks
+        if check.kind == "delegate"
+    }
+    lines = []
+    for fleet, rows in with_devices(comparison):
+        rows.sort(key=badness, reverse=True)
+        named = [row for row in rows if SEVERITY[row.verdict]]
+        if not named and SEVERITY[fleet.verdict]:
+            named = [row for row in rows[:3] if row.change > row.threshold]
+        parts = []
+        for row in named:
+            cause = causes.get((group_of(row), row.device))
+            note = cause or ("one run: rerun it" if row.verdict == "inconclusive" else None)
+            shown = f"{row.device} {wording.change(row, interval=False)}"
+            parts.append(f"{shown} ({note})" if note else shown)
+        if parts:
+            lines.append((badness(named[0]), f"{names.full(fleet)}: {listed(parts, _DEVICES)}"))
+    return (line for _, line in sorted(lines, reverse=True))
+
+
+def _layers(comparison: Comparison, names: Names) -> Iterator[str]:
+    for title, layers in layers_by_group(comparison).items():
+        if steps := largest_steps(layers, _LAYERS):
+            parts = ", ".join(f"{name} {wording.signed_ms(ms)}" for name, ms in steps)
+            yield f"{names.group(title)}: {parts}" if names.several else parts
+
+
+def _advice(comparison: Comparison, names: Names) -> Iterator[str]:
+    if comparison.verdict != "inconclusive":
+        return
+    rows = [row for row in comparison.metrics if row.verdict == "inconclusive"]
+    each = " on each device" if len(comparison.coverage.paired_devices) > 1 else ""
+    if any(row.method == "single" and row.device is None for row in rows):
+        yield "One run a side cannot tell a change from noise. Record three or more of each."
+    if devices := sorted({row.device for row in rows if row.device}):
+        yield f"Rerun {listed(devices, _DEVICES)}, three times a side."
+    for row in sorted(rows, key=badness, reverse=True):
+        if row.method == "single":
+            continue
+        if row.more_runs:
+            advice = f"about {counted(row.more_runs, 'more run')} a side{each}"
+        else:
+            advice = f"too close to the limit to settle with {MOST_RUNS} more runs"
+        if row.low is not None and row.low > row.threshold:
+            advice += " (among this many metrics, it could be chance)"
+        yield f"{names.full(row)}: {advice}"
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    more = [f"... and {len(lines) - most:,} more in --format json."] if len(lines) > most else []
+    return lines[:most] + more
