@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from logpipe import rendering
 from logpipe.defaults import PathLike
 from logpipe.errors import UsageError
+from logpipe.rendering.publishing import publish
 from logpipe.reporting import page, terminal
 from logpipe.reporting.content import gather
 from logpipe.store.database import open_read_only
@@ -41,7 +41,7 @@ def report(
     ) as database:  # closed before the slow part, so that an ingest need not wait
         content = gather(database, where, int(top))
     html = page.html(content)
-    written = rendering.publish(
+    written = publish(
         Path(out), html, content.plots, png=png, advice="--no-png skips them."
     )
     return ReportResult(written.page, written.pngs, terminal.summary(content), written.warning)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from logpipe.errors import LogpipeError
 from logpipe.model.labels import format_labels
-from logpipe.rendering import Plot
+from logpipe.rendering.plot import Plot
 from logpipe.reporting import tables
 from logpipe.reporting.charts import RUN_CHARTS, fleet, sweeps
 from logpipe.reporting.coverage import Coverage, coverage

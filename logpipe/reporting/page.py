@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from logpipe import rendering, text
+from logpipe import text
 from logpipe.model.labels import format_labels
+from logpipe.rendering.page import render as render_template
 from logpipe.reporting import wording
 from logpipe.reporting.content import TOP_FINDINGS, Content
 from logpipe.reporting.scope import Row, Rows
@@ -14,7 +15,7 @@ _SHOWN_APART = ("device", "build", "model")
 
 
 def html(content: Content) -> str:
-    return rendering.render(
+    return render_template(
         "report.html",
         package=__package__,
         report=content,

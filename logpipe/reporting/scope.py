@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from logpipe.rendering import Plot
+from logpipe.rendering.plot import Plot
 from logpipe.rendering.theme import Figure
 from logpipe.store.database import Database
 from logpipe.store.selection import literal

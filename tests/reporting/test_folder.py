@@ -3,8 +3,10 @@
 import pytest
 
 from logpipe.errors import LogpipeError
-from logpipe.rendering import Plot, publish, publishing
+from logpipe.rendering import publishing
 from logpipe.rendering.folder import MANIFEST
+from logpipe.rendering.plot import Plot
+from logpipe.rendering.publishing import publish
 
 
 @pytest.fixture(autouse=True)

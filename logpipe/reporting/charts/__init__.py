@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from logpipe.rendering import Plot
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.charts import arena, latency, layers, resources, timelines
 from logpipe.reporting.scope import RunScope
 

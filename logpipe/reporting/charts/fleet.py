@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from logpipe import text
-from logpipe.rendering import Plot, theme
+from logpipe.rendering import theme
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.charts.shapes import Unit, hover, ranking, unit_for
 from logpipe.reporting.scope import Row, Rows, Selection, labels_as_text, matching, tidy
 

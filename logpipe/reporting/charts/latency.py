@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from logpipe import text
-from logpipe.rendering import Plot, theme
+from logpipe.rendering import theme
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.charts.shapes import bar, hover, marker_line, ranking, unit_for
 from logpipe.reporting.scope import Row, RunScope, equals, tidy
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from logpipe import text
-from logpipe.rendering import Plot, theme
+from logpipe.rendering import theme
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.charts.shapes import (
     PERCENT,
     SHORT_NAME,

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from logpipe import text
-from logpipe.rendering import Plot, theme
+from logpipe.rendering import theme
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.charts.shapes import Unit, bar, hover, ranking, unit_for
 from logpipe.reporting.scope import (
     RUN_FIGURES,

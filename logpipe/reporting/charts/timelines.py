@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from logpipe.rendering import Plot, theme
+from logpipe.rendering import theme
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.charts.shapes import Unit, ranking, resource_name, unit_for
 from logpipe.reporting.scope import Row, Rows, RunScope, tidy
 

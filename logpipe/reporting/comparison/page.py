@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from logpipe.analysis.compare.result import Comparison
-from logpipe.rendering import publish, render
+from logpipe.rendering.page import render
+from logpipe.rendering.publishing import publish
 from logpipe.reporting.comparison.plots import MOST_PLOTS, plots
 from logpipe.reporting.comparison.summary import summarise
 

@@ -5,7 +5,8 @@ from itertools import accumulate
 
 from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import Comparison, LayerChange, MetricChange, Verdict
-from logpipe.rendering import Plot, theme
+from logpipe.rendering import theme
+from logpipe.rendering.plot import Plot
 from logpipe.reporting.comparison.arranging import (
     Names,
     badness,
