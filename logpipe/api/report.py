@@ -41,7 +41,5 @@ def report(
     ) as database:  # closed before the slow part, so that an ingest need not wait
         content = gather(database, where, int(top))
     html = page.html(content)
-    written = publish(
-        Path(out), html, content.plots, png=png, advice="--no-png skips them."
-    )
+    written = publish(Path(out), html, content.plots, png=png, advice="--no-png skips them.")
     return ReportResult(written.page, written.pngs, terminal.summary(content), written.warning)
