@@ -1,18 +1,19 @@
 """`logpipe ingest`."""
 
+import inspect
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from logpipe.cli.options import Db, Format, OutputFormat
 from logpipe.cli.output import command, emit_runs, say
 from logpipe.defaults import WAIT_SECONDS, database_path
+from logpipe.formats.options import OPTIONS, checked_options
 from logpipe.model.labels import parse_pairs
 from logpipe.text import counted, listed
 
@@ -21,11 +22,6 @@ if TYPE_CHECKING:
 
 PROBLEMS_SHOWN = 10
 SKIPPED_SHOWN = 3
-
-
-class Points(StrEnum):
-    before = "before"
-    after = "after"
 
 
 def ingest(
@@ -48,7 +44,7 @@ def ingest(
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
     jobs: Annotated[
         int | None,
-        typer.Option(metavar="N", help="How many processes read. [default: one per core]"),
+        typer.Option(metavar="N", min=1, help="How many processes read. [default: one per core]"),
     ] = None,
     scheduler: Annotated[
         str | None,
@@ -58,16 +54,9 @@ def ingest(
         float,
         typer.Option(metavar="SECONDS", min=0, help="How long to wait for another ingest to end."),
     ] = WAIT_SECONDS,
-    nntrainer_points: Annotated[
-        Points | None,
-        typer.Option(help="Whether trace points precede or follow their work. [default: after]"),
-    ] = None,
-    gna_clock_mhz: Annotated[
-        float | None,
-        typer.Option(metavar="MHZ", help="Turns GNA cycles into time: 400 on Core, 200 on Atom."),
-    ] = None,
     db: Db = None,
     style: OutputFormat = Format.table,
+    **options: Any,
 ) -> None:
     """Read logs into the database.
 
@@ -94,9 +83,8 @@ def ingest(
             jobs=jobs,
             scheduler=scheduler,
             wait=wait,
-            nntrainer_points=nntrainer_points.value if nntrainer_points else None,
-            gna_clock_mhz=gna_clock_mhz,
             _observer=observer,
+            **checked_options(options, as_flags=True),
         )
     if dry_run or style is not Format.table:
         emit_runs(result.runs, style, if_empty="No new runs.")
@@ -104,6 +92,25 @@ def ingest(
     warned = any(problem["severity"] == "warning" for problem in result.problems)
     if not result.ok or (strict and warned):
         raise typer.Exit(1)
+
+
+def _with_reader_flags() -> inspect.Signature:
+    """Return the signature that typer reads, with a flag for each reader option."""
+    signature = inspect.signature(ingest)
+    *fixed, _ = signature.parameters.values()
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=typer.Option(None, metavar=option.metavar, help=option.help),
+            annotation=option.type | None,
+        )
+        for name, option in OPTIONS.items()
+    ]
+    return signature.replace(parameters=[*fixed, *flags])
+
+
+ingest.__signature__ = _with_reader_flags()  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -132,20 +139,23 @@ def _summarise(result: "IngestResult", db: Path | None, dry_run: bool) -> None:
     if len(serious) > PROBLEMS_SHOWN:
         say(f"... and {len(serious) - PROBLEMS_SHOWN:,} more.")
 
+    verb = "Would store" if dry_run else "Stored"
     if result.runs:
         sources = Counter(run["source"] for run in result.runs)
         kinds = ", ".join(f"{amount:,} {source}" for source, amount in sources.most_common())
-        verb = "Would store" if dry_run else "Stored"
         say(f"{verb} {counted(len(result.runs), 'run')} in {database_path(db)}: {kinds}.")
     facts = Counter(run["status"] for run in result.runs if run["status"] != "ok")
     facts["replacing an earlier reading"] = sum(run["replaced"] for run in result.runs)
     if +facts:
         say(f"Of these: {', '.join(f'{amount:,} {fact}' for fact, amount in (+facts).items())}.")
+    if result.models:
+        names = listed(result.models, SKIPPED_SHOWN)
+        say(f"{verb} {counted(len(result.models), 'model')}: {names}.")
     if result.unchanged:
         say(f"Already stored: {counted(result.unchanged, 'recording')}.")
     if skipped := [problem["path"] for problem in result.problems if problem["code"] == "skipped"]:
         say(f"Skipped {counted(len(skipped), 'file')}: {listed(skipped, SKIPPED_SHOWN)}.")
-    if not (result.runs or result.unchanged):
+    if not (result.runs or result.models or result.unchanged):
         way = "" if serious else " `logpipe ingest --help` lists the formats."
         say(f"error: no log was stored.{way}")
     if dry_run:

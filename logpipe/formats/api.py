@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 import polars as pl
 
 from logpipe.formats import limits
+from logpipe.formats.options import Option
 from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.model.runs import Run
 from logpipe.model.series import Block
@@ -113,11 +115,15 @@ class ParseContext:
     mapper: Callable[..., Iterable[Any]] = map
     chunk_bytes: int = CHUNK_BYTES
     small_bytes: int = SMALL_BYTES
+    companions: Sequence[File] = ()  # the neighbours that `Detect.companion` accepts
+    claimed: bool = False  # the files came from `Detect.claim`, not from a search of their text
 
     runs: list[Run] = field(default_factory=list)
+    models: list[Any] = field(default_factory=list)  # a recording may hold these and no run
     problems: list[Problem] = field(default_factory=list)
-    options_used: dict[str, Any] = field(default_factory=dict)
-    mixed: list[File] = field(default_factory=list)  # claimed files that may hold other logs too
+    # A bulk reader adds each (start, stop) of bytes that held its records and nothing else.
+    # They are then not searched for other formats.
+    own_ranges: list[tuple[int, int]] = field(default_factory=list)
 
     def new_run(self, source: str, line: int = 0) -> Run:
         limits.RUNS.check(len(self.runs) + 1)
@@ -129,25 +135,12 @@ class ParseContext:
         self.problems.append(problem)
 
     def option(self, name: str) -> Any:
-        """A reader option, or None. The recording is read again when one it used changes."""
-        self.options_used[name] = self.options.get(name)
-        return self.options_used[name]
+        """Return one of the format's `options`, or None if the user never gave it."""
+        return self.options.get(name)
 
     def map(self, parse: Callable[[T], R], chunks: Iterable[T]) -> Iterator[R]:
         """Parse chunks, side by side if the recording is large. Results keep their order."""
         return iter(self.mapper(parse, chunks))
-
-
-@dataclass(frozen=True)
-class TextFormat:
-    """Lines that may lie anywhere in a text file, among other output.
-
-    `read` is called on each file that holds one of the `markers` (lower-case literals), and adds
-    no run if that was chance.
-    """
-
-    markers: tuple[str, ...]
-    read: Callable[[ParseContext], None]
 
 
 @dataclass(frozen=True)
@@ -159,15 +152,42 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class FileFormat:
-    """Files that are known by their first bytes, or that their producer ties together.
+class Detect:
+    """How a format's files are known. The functions look only at names, sizes and heads."""
 
-    `claim` is shown the unclaimed files of each folder, and looks only at names, sizes and heads.
-    """
+    markers: tuple[str, ...] = ()
+    """Lower-case literals. The reader gets each unclaimed text file that holds one anywhere, and
+    adds no run if that was chance. Several formats can read one file this way."""
+    head: Callable[[File], bool] | None = None
+    """Like a marker, for text that has no fixed words."""
+    exclusive: bool = False
+    """Read such a file only if no other format finds a run in it."""
 
-    claim: Callable[[Sequence[File]], Iterable[Claim]]
+    claim: Callable[[Sequence[File]], Iterable[Claim]] | None = None
+    """Picks recordings from the unclaimed files of a folder. No other format reads those."""
+    among_text: bool = False
+    """Claimed files may hold other logs too, so search them for the other formats' markers."""
+    signature: re.Pattern[bytes] | None = None
+    """Matches the head of the format's binary files, which are otherwise skipped unread."""
+    suffixes: tuple[str, ...] = ()
+    """Lower-case ends of names that serve as a signature."""
+    sidecars: tuple[str, ...] = ()
+    """Suffixes of the neighbours that come along when such a binary file is given by name."""
+
+    companion: Callable[[File], bool] | None = None
+    """Picks files that are no recording, but describe those in their folder or the one above."""
+    skip_hint: Callable[[File], str | None] | None = None
+    """For a file that gave no run: what it seems to be, and how to have it read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Format:
+    """A kind of input and its reader."""
+
+    name: str  # stored with each recording, so it never changes
+    version: int  # raise it when results change: the next ingest reads its recordings again
+    detect: Detect
     read: Callable[[ParseContext], None]
-    magic: tuple[bytes, ...] = ()  # binary files that start otherwise are skipped unread
-    sidecars: tuple[str, ...] = ()  # suffixes of neighbours that come along with such a file
+    options: tuple[Option, ...] = ()
     chunked: bool = False  # `read` hands its heavy work to `ParseContext.map`
-    among_text: TextFormat | None = None  # its twin, which must not read `ParseContext.mixed` again
+    copies_count: bool = False  # the same bytes at another path are a recording of their own

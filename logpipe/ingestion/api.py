@@ -1,12 +1,13 @@
 """`logpipe.ingest`: its arguments and its result. It loads fast, so that workers start early."""
 
-import math
+import inspect
 import os
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any
 
 from logpipe.defaults import STANDARD_INPUT, WAIT_SECONDS, PathLike, database_path
 from logpipe.errors import LogpipeError, UsageError
+from logpipe.formats.options import OPTIONS, checked_options
 from logpipe.ingestion.executors import WorkerPool
 from logpipe.ingestion.job import IngestResult, Job, Observer
 from logpipe.ingestion.layout import Labeller
@@ -23,9 +24,8 @@ def ingest(
     jobs: int | None = None,
     scheduler: str | None = None,
     wait: float = WAIT_SECONDS,
-    nntrainer_points: Literal["before", "after"] | None = None,
-    gna_clock_mhz: float | None = None,
     _observer: Observer | None = None,
+    **options: Any,
 ) -> IngestResult:
     """Read files, folders and archives into the database, as `logpipe ingest` does.
 
@@ -36,16 +36,12 @@ def ingest(
         if name != STANDARD_INPUT and not os.path.exists(name):
             raise LogpipeError(f"{name} does not exist. Check the path.")
     if jobs is not None and jobs < 1:
-        raise UsageError("--jobs must be 1 or more.")
-    if nntrainer_points not in (None, "before", "after"):
-        raise UsageError("--nntrainer-points takes before or after.")
-    if gna_clock_mhz is not None and not 0 < gna_clock_mhz < math.inf:
-        raise UsageError("--gna-clock-mhz must be above 0: 400 for Core, 200 for Atom.")
+        raise UsageError("jobs must be 1 or more.")
     job = Job(
         paths=names,
         database=database_path(db),
         labeller=Labeller(checked_labels(labels or {}), layout),
-        options={"nntrainer_points": nntrainer_points, "gna_clock_mhz": gna_clock_mhz},
+        options=checked_options(options),
         dry_run=dry_run,
         force=force,
         wait=wait,
@@ -57,3 +53,18 @@ def ingest(
         from logpipe.ingestion import pipeline
 
         return pipeline.run(job, readers)
+
+
+def _spell_out_options() -> inspect.Signature:
+    """Return the signature with each reader option in place of `**options`, for `help()`."""
+    signature = inspect.signature(ingest)
+    *fixed, _ = signature.parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    options = [
+        inspect.Parameter(name, keyword, default=None, annotation=option.type | None)
+        for name, option in OPTIONS.items()
+    ]
+    return signature.replace(parameters=[*fixed, *options])
+
+
+ingest.__signature__ = _spell_out_options()  # type: ignore[attr-defined]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from logpipe.defaults import STANDARD_INPUT
 from logpipe.errors import is_disk_full
 from logpipe.formats import limits, registry
-from logpipe.formats.api import HEAD_BYTES, Claim, File, FileFormat
+from logpipe.formats.api import HEAD_BYTES, Claim, File, Format
 from logpipe.ingestion import digests, unpacking
 from logpipe.ingestion.unpacking import Stream, Unpacker
 from logpipe.model.problems import Code, InputRejected, Problem
@@ -42,6 +42,10 @@ class Place(NamedTuple):
     def path(self) -> str:
         return "/".join(self.parts)
 
+    @property
+    def folder(self) -> str:
+        return self.location.rpartition("/")[0]
+
     def member(self, name: str) -> "Place":
         """The place of a member of this archive."""
         inner = tuple(part for part in PurePosixPath(storable(name)).parts if part != "/") or ("_",)
@@ -55,10 +59,15 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class Recording:
-    format: FileFormat | None  # None: text to search for every text format
+    format: str | None  # the one that claimed it; None for text to search
     files: list[File]
     places: list[Place]
     whole_folder: bool
+    companions: list[File] = field(default_factory=list)
+
+    @property
+    def owner(self) -> Format | None:
+        return registry.named(self.format) if self.format else None
 
     @property
     def path(self) -> str:
@@ -84,6 +93,9 @@ class Discovery:
     seen: set[str] = field(default_factory=set)  # every location looked at
 
     _folders: dict[str, list[tuple[File, Place]]] = field(default_factory=lambda: defaultdict(list))
+    _companions: dict[str, list[tuple[File, Place]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     _visited: set[str] = field(default_factory=set)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
@@ -97,9 +109,11 @@ class Discovery:
                 self._named_file(path)
         for folder in list(self._folders):
             self._claim(folder)
+        self._attach_companions()
 
     def pass_over(self, place: Place, why: str) -> None:
         """Note a file that holds no log, which is an error if it was asked for by name."""
+        why = why.removesuffix(".")
         if place.by_name:
             message = f"{why}. `logpipe ingest --help` lists the formats."
             self.note(place, Problem(Code.UNRECOGNISED, message))
@@ -123,7 +137,8 @@ class Discovery:
             return Place(location, (storable(name),), (), typed, by_name=True)
 
         head = self._file(os.path.abspath(path), place_of(name))
-        for suffix in registry.sidecars(head):
+        formats = registry.with_signature(name, head)
+        for suffix in (suffix for each in formats for suffix in each.detect.sidecars):
             if os.path.exists(path + suffix):
                 place = place_of(name + suffix)._replace(by_name=False)
                 self._file(os.path.abspath(path + suffix), place)
@@ -216,7 +231,7 @@ class Discovery:
         """Whether a file that starts so could be a log. If not, it is noted and never read."""
         text = head.lstrip(b"\0")  # a log that was truncated while open starts with a hole
         binary = (len(text) - len(text.translate(None, _CONTROL))) * 20 > len(text)
-        if head.startswith(registry.MAGIC) or not (
+        if registry.with_signature(unpacking.plain_name(place.parts[-1]), head) or not (
             binary or _NEVER_A_LOG.match(head) or (head and not text)
         ):
             return True
@@ -224,16 +239,29 @@ class Discovery:
         return False
 
     def _keep(self, file: File, place: Place) -> None:
-        self._folders[place.location.rpartition("/")[0]].append((file, place))
+        kept = self._companions if registry.is_companion(file) else self._folders
+        kept[place.folder].append((file, place))
+
+    def _attach_companions(self) -> None:
+        """Give each companion to the recordings of its folder, or else of the folder above."""
+        by_folder = defaultdict(list)
+        for recording in self.recordings:
+            by_folder[recording.places[0].folder].append(recording)
+        for folder, companions in self._companions.items():
+            near = by_folder[folder] or by_folder[folder.rpartition("/")[0]]
+            for recording in near:
+                recording.companions += [file for file, _ in companions]
+            for file, place in () if near else companions:
+                self.pass_over(place, registry.skip_hint(file) or "has no log beside it")
 
     def _claim(self, folder: str) -> None:
         entries = sorted(self._folders.pop(folder, []), key=lambda entry: entry[0].name)
         places = {id(file): place for file, place in entries}
 
-        def recording(file_format: FileFormat | None, found: Claim) -> Recording:
+        def recording(file_format: Format | None, found: Claim) -> Recording:
             files = [file._replace(head=b"") for file in found.files]
             own = [places[id(file)] for file in found.files]
-            return Recording(file_format, files, own, found.whole_folder)
+            return Recording(file_format and file_format.name, files, own, found.whole_folder)
 
         for file_format, found in registry.claim([file for file, _ in entries]):
             if file_format is None and not found.files[0].size:

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
-from logpipe.formats.registry import READERS_VERSION
+from logpipe.formats.registry import FORMATS
 from logpipe.ingestion import digests
 from logpipe.ingestion.discovery import Recording
 from logpipe.model.runs import Run
 from logpipe.store.catalogue import Fingerprint, StoredRecording, StoredRun
 
 Labels = dict[str, str]
+READERS_VERSION = 1 + sum(each.version - 1 for each in FORMATS)
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +34,8 @@ class Candidate:
         ]
         # All empty files have the same bytes, so only their paths tell them apart.
         parts = (file.digest if self.recording.size else file.location for file in self.files)
+        if (owner := self.recording.owner) and owner.copies_count:
+            parts = (file.digest + file.location for file in self.files)
         self.digest = digests.of_bytes("\n".join(sorted(parts)).encode())
 
 
@@ -203,4 +206,6 @@ def _set_by_user(stored: StoredRecording, run: StoredRun) -> Labels:
 def _conflict(stored: StoredRecording, labels: Labels) -> bool:
     """A label conflicts if it is neither what the recording came with nor what it has now."""
     changed = {k: v for k, v in labels.items() if stored.given_labels.get(k) != v}
+    if not stored.runs:
+        return not agree(changed, stored.given_labels)
     return any(not agree(changed, _set_by_user(stored, run)) for run in stored.runs)

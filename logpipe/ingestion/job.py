@@ -18,12 +18,14 @@ class IngestResult:
     """How many recordings were already stored."""
     problems: list[dict[str, Any]] = field(default_factory=list)
     """What was met on the way, skipped files included, with the columns of the view `problems`."""
+    models: list[str] = field(default_factory=list)
+    """The paths of the model files stored."""
 
     @property
     def ok(self) -> bool:
         """Something was recognised, and nothing that had to be read was refused."""
         failed = any(problem["severity"] == "error" for problem in self.problems)
-        return bool(self.runs or self.unchanged) and not failed
+        return bool(self.runs or self.models or self.unchanged) and not failed
 
 
 class Observer(NamedTuple):

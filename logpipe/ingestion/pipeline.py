@@ -124,13 +124,15 @@ class _Ingest:
         recordings = []
         for new, outcome in zip(group, outcomes, strict=True):
             self._bytes["done"] += new.recording.size
-            if not outcome.runs:
+            if not (outcome.runs or outcome.models):
                 self._no_run(new, outcome)
                 continue
             problems = (
                 outcome.problems + self._path_problems[new] + self._same_timings(new, outcome)
             )
             stored = self._ledger.record(new, outcome.runs, outcome.options_used)
+            stored.models = outcome.models
+            self._result.models += [stored.path] if outcome.models else []
             self._fresh.add(stored)
             recordings.append((stored, problems))
             self._report(problems)
@@ -162,7 +164,9 @@ class _Ingest:
 
     def _already_stored(self, same: StoredRecording, new: Candidate) -> None:
         self._result.unchanged += 1
-        if not {file.location for file in same.files} & {file.location for file in new.files}:
+        if same.runs and not {file.location for file in same.files} & {
+            file.location for file in new.files
+        }:
             message = (
                 f"has the same bytes as the run {same.runs[0].name}, so it was not stored again. "
                 "A copy is not a repeat."
@@ -179,7 +183,7 @@ class _Ingest:
             self._found.note(places[0], problem)
         if not outcome.problems:
             for place in places:
-                self._found.pass_over(place, "holds no log that logpipe reads")
+                self._found.pass_over(place, outcome.skip_hint or "holds no log that logpipe reads")
 
     def _same_timings(self, new: Candidate, outcome: Outcome) -> list[Problem]:
         twin = self._ledger.find_same_bytes(new)

@@ -77,6 +77,6 @@ def _groups(candidates: Sequence[Candidate], jobs: int) -> Iterator[list[Candida
 def _is_spread(group: Sequence[Candidate]) -> bool:
     first = group[0].recording
     try:
-        return first.size > CHUNK_BYTES and registry.is_chunked(first.format, first.files[0])
+        return first.size > CHUNK_BYTES and registry.is_chunked(first.owner, first.files[0])
     except (OSError, InputRejected):
         return False  # reading it will say why

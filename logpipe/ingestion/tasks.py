@@ -29,6 +29,8 @@ class Outcome:
     problems: list[Problem] = field(default_factory=list)
     options_used: dict[str, Any] = field(default_factory=dict)
     timed: bool = False  # it holds times, which two real runs never have in common
+    skip_hint: str | None = None
+    models: list[Any] = field(default_factory=list)
 
 
 def read_batch(
@@ -54,9 +56,9 @@ def _read(
     mapper: Callable[..., Iterable[Any]],
 ) -> Outcome:
     sink = SampleSink(scratch if recording.size > CHUNK_BYTES else None)
-    context = ParseContext(recording.files, options, sink, mapper)
+    context = ParseContext(recording.files, options, sink, mapper, companions=recording.companions)
     try:
-        registry.read(recording.format, context)
+        formats = registry.read(recording.owner, context)
         for run in context.runs:
             limits.NAMES.check(len(run.series))
     except InputRejected as rejected:
@@ -75,7 +77,9 @@ def _read(
         run.problems = _merged(run.problems, recording.path)
     timed = any(series.unit == "ms" for run in context.runs for series in run.series)
     problems = _merged(context.problems, recording.path)
-    return Outcome(context.runs, problems, context.options_used, timed)
+    used = {option.name: options.get(option.name) for each in formats for option in each.options}
+    hint = None if context.runs else registry.skip_hint(recording.files[0])
+    return Outcome(context.runs, problems, used, timed, hint, context.models)
 
 
 def _if_storable(outcome: Outcome, recording: Recording) -> Outcome:

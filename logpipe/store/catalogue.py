@@ -35,6 +35,7 @@ class StoredRecording:
     readers_version: int
     options: dict[str, Any]
     runs: list[StoredRun] = field(default_factory=list)
+    models: list[Any] = field(default_factory=list)  # only on their way to the writer
 
 
 def load(database: Database) -> list[StoredRecording]:

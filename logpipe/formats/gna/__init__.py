@@ -1,6 +1,9 @@
 """Intel GNA: OpenVINO's speech samples. `counters` also serves the reader of benchmark_app."""
 
-from logpipe.formats.api import FileFormat, TextFormat
+from logpipe.formats.api import Detect, Format
 from logpipe.formats.gna import speech_log
+from logpipe.formats.options import GNA_CLOCK_MHZ
 
-FORMATS: tuple[FileFormat | TextFormat, ...] = (TextFormat(speech_log.MARKERS, speech_log.read),)
+FORMATS = (
+    Format("gna-speech", 1, Detect(speech_log.MARKERS), speech_log.read, options=(GNA_CLOCK_MHZ,)),
+)

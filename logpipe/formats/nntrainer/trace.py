@@ -27,8 +27,6 @@ def read(context: ParseContext) -> None:
                 "so this run was probably killed."
             )
             runs[0].cut_short(message, code=Code.EMPTY_TRACE, path=file.path)
-        elif traces[0].other_text:
-            context.mixed.append(file)
 
 
 def read_among_text(context: ParseContext) -> None:

@@ -1,9 +1,11 @@
 """ONNX Runtime: the profile that `enable_profiling` writes."""
 
-from logpipe.formats.api import FileFormat, TextFormat
+from logpipe.formats.api import Detect, Format, ParseContext
 from logpipe.formats.onnxruntime import profile
 
-FORMATS: tuple[FileFormat | TextFormat, ...] = (
-    FileFormat(profile.claim_empty, profile.read_empty),
-    TextFormat(profile.MARKERS, profile.read),
-)
+
+def _read(context: ParseContext) -> None:
+    (profile.read_empty if context.claimed else profile.read)(context)
+
+
+FORMATS = (Format("onnxruntime", 1, Detect(profile.MARKERS, claim=profile.claim_empty), _read),)

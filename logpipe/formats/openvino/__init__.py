@@ -1,12 +1,16 @@
 """OpenVINO's benchmark_app, Python or C++: its console output and its reports."""
 
-from logpipe.formats.api import FileFormat, TextFormat
+from logpipe.formats.api import Detect, Format
 from logpipe.formats.openvino import console, reports
+from logpipe.formats.options import GNA_CLOCK_MHZ
 
-_PRINTED_REPORTS = TextFormat(reports.MARKERS, reports.read)  # those inside a longer log
-
-FORMATS: tuple[FileFormat | TextFormat, ...] = (
-    TextFormat(console.MARKERS, console.read),
-    FileFormat(reports.claim, reports.read_claimed, among_text=_PRINTED_REPORTS),
-    _PRINTED_REPORTS,
+FORMATS = (
+    Format("openvino-console", 1, Detect(console.MARKERS), console.read, options=(GNA_CLOCK_MHZ,)),
+    Format(
+        "openvino-report",
+        version=1,
+        detect=Detect(reports.MARKERS, claim=reports.claim, among_text=True),
+        read=reports.read,
+        options=(GNA_CLOCK_MHZ,),
+    ),
 )

@@ -65,11 +65,6 @@ def _is_json(lines: Sequence[Line]) -> bool:
     return opens and any(_JSON_KEY.search(line.text) for line in lines)
 
 
-def read_claimed(context: ParseContext) -> None:
-    read(context)
-    context.mixed += context.files  # a console log, say, may follow a report
-
-
 def read(context: ParseContext) -> None:
     for group in _executions([_read_file(file) for file in context.files]):
         _add_runs(context, group)

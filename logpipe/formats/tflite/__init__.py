@@ -1,6 +1,6 @@
 """TensorFlow Lite and LiteRT: benchmark output, operator profiles, arena dumps and states."""
 
-from logpipe.formats.api import FileFormat, TextFormat
+from logpipe.formats.api import Detect, Format
 from logpipe.formats.tflite.reader import read
 
 _MARKERS = (
@@ -15,4 +15,4 @@ _MARKERS = (
     "different performance options",
 )
 
-FORMATS: tuple[FileFormat | TextFormat, ...] = (TextFormat(_MARKERS, read),)
+FORMATS = (Format("tflite", 1, Detect(_MARKERS), read),)

@@ -1,9 +1,18 @@
 """TFProfiler, an Android app that times one model under several configurations."""
 
-from logpipe.formats.api import FileFormat, TextFormat
+import re
+
+from logpipe.formats.api import Detect, Format
 from logpipe.formats.tfprofiler import database, export
 
-FORMATS: tuple[FileFormat | TextFormat, ...] = (
-    TextFormat(export.MARKERS, export.read),
-    FileFormat(database.claim, database.read, magic=database.MAGIC, sidecars=(database.WAL,)),
+_SIGNATURE = re.compile(b"|".join(map(re.escape, database.MAGIC)))
+
+FORMATS = (
+    Format("tfprofiler-csv", 1, Detect(export.MARKERS), export.read),
+    Format(
+        "tfprofiler-database",
+        version=1,
+        detect=Detect(claim=database.claim, signature=_SIGNATURE, sidecars=(database.WAL,)),
+        read=database.read,
+    ),
 )
