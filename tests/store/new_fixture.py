@@ -22,8 +22,10 @@ LOGS = [
 # What was stored, as opposed to what the views derive from it: no upgrade may change these.
 FACTS = {
     "runs": "run, source, path, part, status, labels::VARCHAR, delegation, duration_ms",
-    "measures": "run, kind, name, metric, phase, unit, n, total, mean, min, max, p50, p90, p99",
-    "samples": "run, kind, name, metric, time_ms, value",
+    "measures": """run, kind, name, metric, phase, unit, n, total, mean, min, max, p50, p90, p99,
+        per_pass, op_type, position, instance, subgraph, note, samples""",
+    "samples": """run, kind, name, metric, phase, position, time_ms, value, row_number() OVER (
+        PARTITION BY run, kind, name, metric, phase, position ORDER BY sequence)""",
     "tensors": "run, dump, tensor, name, first_step, last_step, size_bytes",
     "problems": "run, path, line, severity, code, count, message",
 }
