@@ -36,6 +36,14 @@ def for_spreadsheet(text: str) -> str:
     return "'" + text if text.lstrip().startswith(_FORMULA) else text
 
 
+def sql_literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def sql_identifier(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
 def figure(value: float) -> str:
     """Three significant digits or more, and never an exponent."""
     size = abs(value)

@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import compare, edit, export, ingest, report, show
+from logpipe.cli import builds, compare, edit, export, ingest, report, show
 from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import for_terminal
@@ -22,6 +22,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions
 for command in (
     ingest.ingest,
     show.runs,
+    builds.builds,
     show.top,
     show.utilization,
     show.problems,

@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import duckdb
 import polars as pl
 
 from logpipe.defaults import PathLike
@@ -24,7 +23,7 @@ def export(out: Path, *, db: PathLike | None, where: Where | None) -> dict[str, 
         folder = destination.located(out, database)
         if folder.exists() and not folder.is_dir():
             raise LogpipeError(f"{out} is a file, and was left untouched. Give OUT a folder.")
-        files = {view: folder / f"{view}.parquet" for view in _public_views()}
+        files = {view: folder / f"{view}.parquet" for view in sorted(schema.public_views())}
         for file in files.values():
             destination.check_replaceable(file, _is_ours)
         is_new = not folder.exists()
@@ -53,24 +52,13 @@ def _write(database: Database, runs: str, folder: Path, files: dict[str, Path]) 
     return rows
 
 
-def _public_views() -> list[str]:
-    """The views of a new database, since the user's own may have more."""
-    with duckdb.connect() as connection:
-        schema.migrate(connection, 0)
-        found = connection.execute(
-            "SELECT view_name FROM duckdb_views() "
-            "WHERE NOT internal AND schema_name = 'main' ORDER BY view_name"
-        )
-        return [view for (view,) in found.fetchall()]
-
-
 def _rows_of(database: Database, view: str, runs: str) -> str:
-    """The view's rows for some runs. A view with no `run` follows the columns it shares."""
+    """Select the view's rows for some runs."""
     columns = database.connection.table(view).columns
     if "run" not in columns:
-        shared = [name for name in database.connection.table("runs").columns if name in columns]
-        keys = ", ".join(shared)
-        return f"FROM {view} SEMI JOIN (FROM runs WHERE {runs}) USING ({keys})"
+        # Its first column is a label of the runs: the build, or the model.
+        kept = f" SEMI JOIN (FROM runs WHERE {runs}) USING ({columns[0]})"
+        return f"FROM {view}{'' if runs == 'true' else kept}"
     return f"FROM {view} WHERE {runs}"
 
 

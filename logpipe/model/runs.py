@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+import polars as pl
+
+from logpipe.model.graph import Link, Node
 from logpipe.model.problems import Code, Problem
 from logpipe.model.series import Series
 
@@ -33,6 +36,9 @@ class Run:
     recorded_at: datetime | None = None
     series: list[Series] = field(default_factory=list)
     tensors: list[Tensor] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    spans: pl.DataFrame | None = None
     problems: list[Problem] = field(default_factory=list)
 
     def add(self, series: Series) -> Series:

@@ -21,6 +21,7 @@ Kind = Literal[
     "path",
     "model",
     "pad",
+    "sink",
     "memory",
     "arena",
     "step",
@@ -71,11 +72,12 @@ class Series:
     unit: Unit
     phase: str | None = None
     op_type: str | None = None
-    position: int | None = None  # place in the graph, from 0; it parts equal names
+    position: int | None = None  # place in the graph, from 0; it tells equal names apart
     instance: int | None = None  # the number of the dump or utterance
     subgraph: int | None = None
     per_pass: float | None = None  # time per pass, where that is not the mean per call
     note: str | None = None  # how it was obtained
+    track: str | None = None  # if set, each sample is a span on this thread, ending at its time
     additive: bool = False  # the samples are all there and their sum means something
 
     n: int | None = None

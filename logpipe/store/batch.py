@@ -11,22 +11,16 @@ import polars as pl
 
 from logpipe.model.runs import Run
 from logpipe.model.series import Block, Slice
+from logpipe.store.run_tables import RUN_TABLES
 
 SUMMARY = ("total", "mean", "min", "max", "p50", "p90", "p99")
 _SERIES = {
-    **dict.fromkeys(("kind", "name", "metric", "unit", "phase", "op_type", "note"), pl.String),
+    **dict.fromkeys(
+        ("kind", "name", "metric", "unit", "phase", "op_type", "note", "track"), pl.String
+    ),
     **dict.fromkeys(("position", "instance", "subgraph", "n"), pl.Int64),
     **dict.fromkeys(("per_pass", *SUMMARY), pl.Float64),
     "additive": pl.Boolean,
-}
-_TENSORS = {
-    "run": pl.Int64,
-    "dump": pl.Int64,
-    "tensor": pl.Int64,
-    "name": pl.String,
-    "first_step": pl.Int64,
-    "last_step": pl.Int64,
-    "size_bytes": pl.Int64,
 }
 _SAMPLES = {"series": pl.Int64, "time_ms": pl.Float64, "value": pl.Float64}
 
@@ -37,9 +31,9 @@ _Routes = list[tuple[int, Slice]]  # each slice, and the series that it belongs 
 class Batch:
     """Some runs, ready to store. `run` and `series` in the frames count from 0 in the batch."""
 
-    runs: list[Run]  # without their series and tensors
+    runs: list[Run]  # without their series and the rows in `tables`
     series: pl.DataFrame
-    tensors: pl.DataFrame
+    tables: dict[str, pl.DataFrame]
     samples: pl.DataFrame
     parts: dict[Block, _Routes]  # samples that wait on disk
 
@@ -77,17 +71,38 @@ def pack(runs: Sequence[Run]) -> Batch:
     samples = pl.DataFrame([ids, times, values], _SAMPLES, orient="col", strict=False)
     routed = (_route(block, routes) for block, routes in blocks.items() if block not in parts)
     samples = pl.concat([samples, *chain.from_iterable(routed)])
-    tensors = [(number, *tensor) for number, run in enumerate(runs) for tensor in run.tensors]
     numbers = pl.col(pl.Float64)
+    blank = Run("")
+    emptied = {table: getattr(blank, table) for table in RUN_TABLES}
     return Batch(
-        runs=[replace(run, series=[], tensors=[]) for run in runs],
+        runs=[replace(run, series=[], **emptied) for run in runs],
         series=_frame(rows, {"run": pl.Int64, "samples": pl.Int64, **_SERIES})
         .with_columns(pl.when(numbers.is_finite()).then(numbers))
         .with_row_index("series"),
-        tensors=_frame(tensors, _TENSORS),
+        tables={table: rows for table in RUN_TABLES if len(rows := _run_table(runs, table))},
         samples=samples,
         parts=parts,
     )
+
+
+def _run_table(runs: Sequence[Run], table: str) -> pl.DataFrame:
+    """Gather the runs' rows for one of `RUN_TABLES`."""
+    frames, rows, fields = [], [], ()
+    for number, run in enumerate(runs):
+        own = getattr(run, table)
+        if isinstance(own, pl.DataFrame):
+            frames.append(own.with_columns(run=pl.lit(number, pl.Int64)))
+        elif own:
+            fields = own[0]._fields
+            rows += [(number, *row) for row in own]
+    if rows:
+        columns = dict(zip(("run", *fields), zip(*rows, strict=True), strict=True))
+        frames.append(pl.DataFrame(columns, strict=False))
+    if not frames:
+        return pl.DataFrame()
+    # DuckDB takes neither a column without a type nor 128-bit integers, which no real log has.
+    gathered = pl.concat(frames, how="diagonal_relaxed")
+    return gathered.select(pl.exclude(pl.Null)).cast({pl.Int128: pl.Int64, pl.UInt64: pl.Int64})
 
 
 def _frame(

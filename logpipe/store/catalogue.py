@@ -45,7 +45,8 @@ def load(database: Database) -> list[StoredRecording]:
             json.loads(options),
         )
         for id_, path, digests, files, given, version, options in database.execute(
-            "SELECT * FROM _logpipe.recordings ORDER BY recording_id"
+            "SELECT recording_id, path, digests, files, given_labels, readers_version, options "
+            "FROM _logpipe.recordings ORDER BY recording_id"
         )
     }  # fmt: skip
     for recording_id, *run in database.execute(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import tempfile
 import time
 import uuid
@@ -15,7 +14,7 @@ import duckdb
 
 from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
 from logpipe.errors import DISK_FULL, LogpipeError
-from logpipe.store import schema
+from logpipe.store import overlay, schema
 
 READER_WAIT_SECONDS = 5
 
@@ -63,25 +62,23 @@ class Database:
 
 
 @contextmanager
-def open_read_only(db: PathLike | None) -> Iterator[Database]:
-    """Open for queries. The file is never created or changed."""
+def open_read_only(db: PathLike | None, *, user_names_first: bool = False) -> Iterator[Database]:
+    """Open for queries. The file is never created, copied or changed."""
     path = database_path(db)
     _must_exist(path)
     with _explained(path):
         with _connect(path, read_only=True, wait=READER_WAIT_SECONDS) as connection:
             version = _version(connection, path)
-            if version == schema.current_version():
+            if schema.is_current(connection, version):
                 yield Database(connection, path)
                 return
-        with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
-            copy = Path(folder, "migrated.duckdb")
-            for suffix in ("", ".wal"):
-                with suppress(FileNotFoundError):
-                    shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
-            with _connect(copy, read_only=False) as connection:
-                schema.migrate(connection, version)
-            with _connect(copy, read_only=True) as connection:
-                yield Database(connection, path)
+        with (
+            tempfile.TemporaryDirectory(prefix="logpipe-") as spill,
+            duckdb.connect(config=_CONFIG | {"temp_directory": spill}) as connection,
+        ):
+            connection.execute("SET enable_progress_bar = false")
+            overlay.attach(connection, path, version, user_names_first=user_names_first)
+            yield Database(connection, path)
 
 
 @contextmanager
@@ -104,8 +101,8 @@ def open_for_writing(
         with _connect(path, read_only=True, wait=wait, on_wait=on_wait) as connection:
             _version(connection, path)
         with _connect(path, read_only=False, wait=wait, on_wait=on_wait) as connection:
-            if (version := _version(connection, path)) < schema.current_version():
-                schema.migrate(connection, version)
+            if not schema.is_current(connection, version := _version(connection, path)):
+                schema.upgrade(connection, version)
             yield Database(connection, path)
             connection.execute("CHECKPOINT")
 
@@ -128,7 +125,7 @@ def _create(path: Path) -> None:
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
         with duckdb.connect(draft, config=_CONFIG) as connection:
-            schema.migrate(connection, 0)
+            schema.upgrade(connection, 0)
             connection.execute("CHECKPOINT")
         try:
             os.link(draft, path)  # unlike a rename, fails if another ingest was quicker

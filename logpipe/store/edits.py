@@ -1,9 +1,10 @@
-"""Changes to stored runs: labels and removal."""
+"""Changes to stored runs: labels, the order of builds, and removal."""
 
 import json
 from collections.abc import Mapping, Sequence
 
 from logpipe.store.database import Database
+from logpipe.store.run_tables import RUN_TABLES
 from logpipe.store.selection import Where, selected
 
 
@@ -20,6 +21,17 @@ def label(
                 f"WHERE {selected(database, where)}",
                 [patch],
             )
+        )
+
+
+def set_build_order(database: Database, names: Sequence[str]) -> None:
+    """Replace the stored list of builds, oldest first."""
+    with database.transaction():
+        database.execute("DELETE FROM _logpipe.build_order")
+        database.execute(
+            "INSERT INTO _logpipe.build_order SELECT generate_subscripts(names, 1), unnest(names) "
+            "FROM (SELECT ?::JSON::VARCHAR[] AS names)",
+            [json.dumps(list(names))],
         )
 
 
@@ -44,7 +56,7 @@ def delete_runs(database: Database, condition: str) -> None:
         "DELETE FROM _logpipe.samples WHERE series_id IN "
         f"(SELECT series_id FROM _logpipe.series WHERE run_id IN ({runs}))",
         f"DELETE FROM _logpipe.series WHERE run_id IN ({runs})",
-        f"DELETE FROM _logpipe.tensors WHERE run_id IN ({runs})",
+        *(f"DELETE FROM _logpipe.{table} WHERE run_id IN ({runs})" for table in RUN_TABLES),
         f"DELETE FROM _logpipe.problems WHERE run_id IN ({runs})",
         f"DELETE FROM _logpipe.runs WHERE {condition}",
         f"DELETE FROM _logpipe.problems WHERE recording_id IS NOT NULL AND {empty}",

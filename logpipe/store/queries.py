@@ -76,7 +76,7 @@ ORDER BY source, model, run, rank""".strip()
 @contextmanager
 def _user_query(sql: str, db: PathLike | None) -> Iterator[duckdb.DuckDBPyRelation]:
     """One read-only statement. What DuckDB says against it becomes our error."""
-    with open_read_only(db) as database:
+    with open_read_only(db, user_names_first=True) as database:
         try:
             statements = database.connection.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READ_ONLY:

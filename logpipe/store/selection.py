@@ -5,15 +5,11 @@ from collections.abc import Mapping
 from logpipe.errors import LogpipeError
 from logpipe.model.labels import BUILT_IN, format_labels
 from logpipe.store.database import Database
-from logpipe.text import listed
+from logpipe.text import listed, sql_literal
 
 Where = Mapping[str, str]
 _VALUES_SHOWN = 12
-
-
-def literal(text: str) -> str:
-    """`text` as an SQL string."""
-    return "'" + text.replace("'", "''") + "'"
+literal = sql_literal
 
 
 def column(key: str) -> str:

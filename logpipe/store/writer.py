@@ -31,7 +31,8 @@ _INSERT_SERIES = """
         coalesce(given.mean, found.total / found.n),
         coalesce(given.min, found.min),
         coalesce(given.max, found.max),
-        coalesce(p50, quantiles[1]), coalesce(p90, quantiles[2]), coalesce(p99, quantiles[3])
+        coalesce(p50, quantiles[1]), coalesce(p90, quantiles[2]), coalesce(p99, quantiles[3]),
+        track
     FROM frame AS given
     LEFT JOIN temp.summaries AS found ON series_id = series + {first_series}
     ORDER BY id"""
@@ -68,16 +69,17 @@ class Writer:
             if database.value(f"SELECT count(*) FROM _logpipe.runs WHERE recording_id IN ({ids})"):
                 delete_runs(database, f"recording_id IN ({ids})")
             self._write_recordings(batch, recordings, first_run)
-            with self._frame(batch.tensors):
-                database.execute(
-                    "INSERT INTO _logpipe.tensors "
-                    f"SELECT * REPLACE (run + {first_run} AS run) FROM frame"
-                )
-            for samples in _prefetched(batch.sample_frames(ROWS_AT_ONCE)):
+            for table, rows in batch.tables.items():
+                with self._frame(rows):
+                    database.execute(
+                        f"INSERT INTO _logpipe.{table} BY NAME "
+                        f"SELECT run + {first_run} AS run_id, * EXCLUDE (run) FROM frame"
+                    )
+            for samples in _prefetched(_numbered(batch)):
                 with self._frame(samples):
                     database.execute(
                         "INSERT INTO _logpipe.samples "
-                        f"SELECT series + {first_series}, time_ms, value FROM frame"
+                        f"SELECT series + {first_series}, sample_index, time_ms, value FROM frame"
                     )
             summaries.summarise(database, first_series, batch.series["samples"].to_list())
             with self._frame(batch.series):
@@ -149,8 +151,7 @@ class Writer:
         columns = self._database.execute(f"DESCRIBE _logpipe.{table}")
         types = json.dumps({name: column_type for name, column_type, *_ in columns})
         self._from_rows(
-            f"INSERT INTO _logpipe.{table} "
-            f"SELECT unnest(from_json_strict(row, '{types}')) FROM frame",
+            f"INSERT INTO _logpipe.{table} SELECT unnest(from_json(row, '{types}')) FROM frame",
             {"row": [json.dumps(row) for row in rows]},
         )
 
@@ -169,6 +170,17 @@ class Writer:
     def _next(self, column: str, table: str) -> int:
         last = self._database.value(f"SELECT max({column}) FROM _logpipe.{table}")
         return 1 if last is None else int(last) + 1
+
+
+def _numbered(batch: Batch) -> Iterator[pl.DataFrame]:
+    """Give each sample its place in its series."""
+    stored = pl.zeros(len(batch.series), pl.Int64, eager=True)
+    for samples in batch.sample_frames(ROWS_AT_ONCE):
+        if len(samples):
+            place = pl.int_range(pl.len()).over("series")
+            yield samples.with_columns(sample_index=place + stored.gather(samples["series"]))
+            ids, counts = samples["series"].value_counts()
+            stored.scatter(ids, stored.gather(ids) + counts)
 
 
 def _prefetched(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

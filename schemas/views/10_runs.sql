@@ -25,26 +25,15 @@ COMMENT ON COLUMN runs.duration_ms IS 'From the first event to the last.';
 COMMENT ON COLUMN runs.recorded_at IS 'When it was recorded, if the log says.';
 COMMENT ON COLUMN runs.ingested_at IS 'When it was first stored, in UTC.';
 
-CREATE OR REPLACE VIEW builds AS
-SELECT
-    build,
-    row_number() OVER (
-        ORDER BY
-            min(coalesce(recorded_at, ingested_at)),
-            -- Padding every number to 20 digits puts 9 before 10.
-            regexp_replace(
-                regexp_replace(build, '(\d+)', repeat('0', 20) || '\1', 'g'),
-                '0*(\d{20})', '\1', 'g'
-            ),
-            build
-    ) AS position
-FROM runs
-WHERE build IS NOT NULL
-GROUP BY build;
+CREATE OR REPLACE VIEW builds AS FROM _logpipe.builds;
 
 COMMENT ON VIEW builds IS 'One row per value of the label build, to put builds in order.';
 COMMENT ON COLUMN builds.build IS 'The label build.';
-COMMENT ON COLUMN builds.position IS 'From 1: by when it was first recorded or ingested, then naturally (9 before 10).';
+COMMENT ON COLUMN builds.position IS 'From 1, oldest first.';
+COMMENT ON COLUMN builds.basis IS 'What placed it: order (builds --order), name (a number or version), recorded (the time in its logs), arrival (when it was ingested) or guess.';
+COMMENT ON COLUMN builds.runs IS 'How many runs it has.';
+COMMENT ON COLUMN builds.devices IS 'How many devices ran it.';
+COMMENT ON COLUMN builds.recorded_at IS 'When its first run was recorded, if a log says.';
 
 CREATE OR REPLACE VIEW problems AS
 SELECT run, path, line, severity, code, count, message

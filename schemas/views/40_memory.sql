@@ -1,21 +1,6 @@
 -- Where the memory goes.
 
-CREATE OR REPLACE VIEW arenas AS
-WITH peaks AS (
-    SELECT run, instance, max(max) AS peak
-    FROM measures
-    WHERE kind = 'step' AND metric = 'memory'
-    GROUP BY run, instance
-)
-SELECT
-    run, instance AS dump, name AS arena, subgraph,
-    max::BIGINT AS size_bytes,
-    peak::BIGINT AS peak_bytes,
-    -- A released arena prints size 0 and still lists its tensors: its use is unknown.
-    peak / nullif(max, 0) AS utilization
-FROM measures
-LEFT JOIN peaks USING (run, instance)
-WHERE kind = 'arena' AND metric = 'size';
+CREATE OR REPLACE VIEW arenas AS SELECT * FROM _logpipe.arenas;
 
 COMMENT ON VIEW arenas IS 'One row per printed TFLite arena. Repeated dumps are snapshots of one buffer: never add them.';
 COMMENT ON COLUMN arenas.run IS 'The run.';
@@ -43,27 +28,7 @@ COMMENT ON COLUMN tensors.first_step IS 'The first step at which it is live, fro
 COMMENT ON COLUMN tensors.last_step IS 'The last such step.';
 COMMENT ON COLUMN tensors.size_bytes IS 'Its size.';
 
-CREATE OR REPLACE VIEW layer_memory AS
-WITH layers AS (
-    SELECT
-        run, instance AS dump, kind, position, name AS layer,
-        min(op_type) AS op_type,
-        sum(coalesce(total, max))::BIGINT AS bytes
-    FROM measures
-    WHERE metric = 'memory' AND kind IN ('step', 'layer', 'shared')
-    GROUP BY run, instance, kind, position, name
-)
-SELECT
-    run, dump, arena, subgraph,
-    row_number() OVER (PARTITION BY run, dump ORDER BY bytes DESC, position, layer) AS rank,
-    CASE WHEN kind = 'step' THEN position END AS step,
-    layer, op_type, bytes,
-    bytes / nullif(
-        CASE WHEN kind = 'step' THEN size_bytes ELSE sum(bytes) OVER (PARTITION BY run, dump) END, 0
-    ) AS share
-FROM layers
-LEFT JOIN arenas USING (run, dump)
-WHERE bytes IS NOT NULL;
+CREATE OR REPLACE VIEW layer_memory AS SELECT * FROM _logpipe.layer_memory;
 
 COMMENT ON VIEW layer_memory IS 'One row per step of an arena, or per nntrainer layer.';
 COMMENT ON COLUMN layer_memory.run IS 'The run.';
@@ -92,16 +57,7 @@ ORDER BY layer_memory.run, rank;
 
 COMMENT ON MACRO TABLE top_memory IS 'The first k rows of layer_memory for each run, from its dump with the highest peak.';
 
-CREATE OR REPLACE VIEW memory AS
-SELECT run, name AS kind, max(max)::BIGINT AS peak_bytes
-FROM measures
-WHERE measures.kind = 'memory' AND metric = 'size' AND max IS NOT NULL
-GROUP BY run, name
-UNION ALL
-SELECT run, 'arena', sum(largest)::BIGINT
-FROM (SELECT run, max(size_bytes) AS largest FROM arenas GROUP BY run, subgraph, arena)
-GROUP BY run
-HAVING count(largest) > 0;
+CREATE OR REPLACE VIEW memory AS SELECT * FROM _logpipe.memory;
 
 COMMENT ON VIEW memory IS 'One row per kind of memory. The kinds overlap: never add them.';
 COMMENT ON COLUMN memory.run IS 'The run.';

@@ -1,22 +1,8 @@
--- Diagnoses: the rows of every rule in the files before this one.
+-- Diagnoses: the rows of every rule in schemas/findings/.
 
 CREATE OR REPLACE VIEW findings AS
 SELECT run, severity, code, subject, message, topic, query, round(weight::DOUBLE, 6) AS weight
-FROM (
-    FROM _logpipe.pipeline_findings
-    UNION ALL FROM _logpipe.stall_findings
-    UNION ALL FROM _logpipe.cpu_findings
-    UNION ALL FROM _logpipe.layer_findings
-    UNION ALL FROM _logpipe.delegate_findings
-    UNION ALL FROM _logpipe.gna_findings
-    UNION ALL FROM _logpipe.arena_peak_findings
-    UNION ALL FROM _logpipe.arena_space_findings
-    UNION ALL FROM _logpipe.drift_findings
-    UNION ALL FROM _logpipe.growth_findings
-    UNION ALL FROM _logpipe.start_findings
-    UNION ALL FROM _logpipe.sweep_findings
-    UNION ALL FROM _logpipe.fleet_findings
-);
+FROM ({rules});
 
 COMMENT ON VIEW findings IS 'One row per diagnosis.';
 COMMENT ON COLUMN findings.run IS 'The run.';

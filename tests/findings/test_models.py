@@ -135,17 +135,17 @@ CASES = {
     "a full arena": fires(
         arena((2 * MIB, [MIB, 2 * MIB, 2 * MIB])),
         "arena_peak: n1",
-        says="2.0 MiB in step 1 (n1), which holds tensor 1 (2.0 MiB).",
+        says="2.00 MiB in step 1 (n1), which holds tensor 1 (2.00 MiB).",
     ),
     "an arena with room": fires(arena((4 * MIB, [MIB])), "arena_peak: n0", "arena_unused: arena"),
     "room that an earlier plan used": fires(
         arena((4 * MIB, [4 * MIB]), (4 * MIB, [MIB])),
         "arena_oversized: arena",
         "arena_peak: n0",
-        says="needs only 1.0 MiB",
+        says="needs only 1.00 MiB",
     ),
     "room that a later plan used": fires(
-        arena((4 * MIB, [MIB]), (8 * MIB, [8 * MIB])), "arena_peak: n0", says="8.0 MiB"
+        arena((4 * MIB, [MIB]), (8 * MIB, [8 * MIB])), "arena_peak: n0", says="8.00 MiB"
     ),
     "little room": fires(arena((16 * KIB, [KIB])), "arena_peak: n0"),
     "an arena with no steps": silent(arena((4 * MIB, []))),

@@ -41,7 +41,7 @@ def test_the_warnings_are_the_planted_faults_and_no_others(found):
         ("dominant_layer", "conv2", "91%"),
         ("dominant_operator", "DEPTHWISE_CONV_2D", "20 layers"),
         ("best_configuration", "delegate=hexagon threads=4 xnnpack=false", "of 7"),
-        ("arena_peak", "net/block0/LRN", "960.0 KiB"),
+        ("arena_peak", "net/block0/LRN", "960 KiB"),
         ("cold_start", "inference", "880 ms"),
     ],
 )

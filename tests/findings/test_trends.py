@@ -52,7 +52,7 @@ CASES = {
     "a leak under buffers that come and go": fires(
         rss(lambda point: point * 10 * KIB + point % 10 * 5 * MIB, tracer=150 * KIB),
         "memory_growth: rss",
-        says="the tracer explains about 105.0 KiB",
+        says="the tracer explains about 105 KiB",
     ),
     "the tracer's own growth": silent(rss(lambda point: point * 10 * KIB, tracer=9 * MIB)),
     "one step": silent(rss(lambda point: (point > 500) * 50 * MIB)),

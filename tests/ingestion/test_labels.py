@@ -49,9 +49,3 @@ def test_a_path_that_does_not_fit_is_stored_with_a_warning(lab):
 def test_a_malformed_layout(lab, layout):
     with pytest.raises(LogpipeError, match="--layout takes a pattern"):
         lab.ingest(layout=layout)
-
-
-def test_builds_are_ordered_by_arrival_then_naturally(lab):
-    lab.write({f"build={b}/a.log": trace(b) for b in (10, 9)}).ingest()
-    lab.write({"build=2/a.log": trace(2)}).ingest()
-    assert lab.column("SELECT build FROM builds ORDER BY position") == ["9", "10", "2"]

@@ -1,12 +1,9 @@
--- What takes most of a model's time. Shares are those of layer_time, got without ranking every row.
-
-CREATE OR REPLACE VIEW _logpipe.layer_findings AS
 WITH timings AS NOT MATERIALIZED (
     SELECT *, coalesce(per_pass, mean) AS mean_ms
-    FROM _logpipe.judged
+    FROM _logpipe.usable_series
     WHERE metric = 'time' AND kind IN ('layer', 'delegate', 'shared') AND mean_ms IS NOT NULL
         -- A table that was cut lacks rows, so its shares are too high.
-        AND status = 'ok' AND run_id NOT IN (FROM _logpipe.holed_runs)
+        AND status = 'ok' AND run_id NOT IN (FROM _logpipe.runs_with_gaps)
 ),
 layers AS (
     -- Only rows with phases need adding up, which spares the memory to group all the others.
@@ -63,14 +60,14 @@ context AS (
         run,
         max(mean) FILTER (kind = 'overhead') AS tracing_ms,
         max(coalesce(p50, mean)) FILTER (kind = 'path') AS latency_ms
-    FROM _logpipe.judged
+    FROM _logpipe.usable_series
     WHERE name IN ('tracing', 'inference')
         AND (kind = 'overhead' AND metric = 'time' OR kind = 'path' AND metric = 'latency')
     GROUP BY run
 ),
 forward_steps AS (
     SELECT run, name AS partner, max(mean) AS partner_ms
-    FROM _logpipe.judged
+    FROM _logpipe.usable_series
     WHERE phase = 'forward' AND kind = 'layer' AND metric = 'time'
     GROUP BY run, name
 ),
@@ -132,4 +129,4 @@ SELECT
     END || ' WHERE run = ' || _logpipe.literal(run) || ' ORDER BY share DESC LIMIT 10' AS query,
     share * CASE code WHEN 'dominant_operator' THEN 0.6 ELSE 0.8 END AS weight
 FROM diagnosed
-WHERE code IS NOT NULL;
+WHERE code IS NOT NULL

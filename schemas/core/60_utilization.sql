@@ -1,0 +1,3 @@
+-- How busy or full each resource was.
+
+
