@@ -1,97 +1,170 @@
-"""The one line reader: it undoes what terminals, logcat, CI and pasting do to a log."""
+"""The one line reader: it undoes what terminals, log collectors and pasting do to a log."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 from logpipe.formats import limits
 from logpipe.formats.api import File
+from logpipe.formats.common.learnt_prefixes import Landmarks, LearntPrefixes
+from logpipe.formats.common.prefixes import UNNAMED, Stream, may_have_prefixes, split_prefix
+
+if TYPE_CHECKING:
+    import polars as pl
 
 ESCAPES = r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*\x07|\x1b\(B"
 _ESCAPES = re.compile(ESCAPES)
-
-_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
-_DATE = r"(?:\d{4}-)?\d\d-\d\d"
-_STAMP = rf"(?:{_DATE}[T ])?{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
-_PREFIXES = (
-    # logcat: threadtime, Android Studio, then time, brief and tag
-    rf"{_STAMP} +(?P<threadtime>\d+) +\d+ [VDIWEFA] [^:]*:",
-    rf"{_STAMP} +(?P<studio>\d+)-\d+ +\S+ +\S+ +[VDIWEFA](?: |$)",
-    rf"{_STAMP} +(?P<old_studio>\d+)-\d+/\S+ [VDIWEFA]/[^:]*:",
-    rf"(?:{_STAMP} )?[VDIWEF]/[^:(]*\( *(?P<brief>\d+)\):",
-    r"[VDIWEF]/[\w.+-]+ *:(?= |$)",
-    # iOS, then syslog and journalctl
-    rf"{_STAMP} \S+\[(?P<ios>\d+):\d+\]",
-    rf"[A-Z][a-z]{{2}} [ \d]\d {_CLOCK} \S+ [^\s\[]+\[(?P<syslog>\d+)\]:",
-    # CI logs, docker logs -t, ts, serial terminals, the kernel's clock, docker compose
-    rf"{_STAMP}(?: \d\d[OE]\+?| ->)?(?=\s|$)",
-    rf"\[(?:[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} [ \d]\d )?{_STAMP}(?: \d{{4}})?\]",
-    rf"[A-Z][a-z]{{2}} [ \d]\d {_CLOCK}(?= |$)",
-    r"\[ *\d+\.\d{3,9}(?: \d+\.\d+)?\]",
-    r"[\w.-]+[-_]\d+ +\|(?= |$)",
-)
-_PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}) ?", re.ASCII)
-# Every prefix holds one of these. Each starts with a literal, which makes the search quick.
-_SIGNS = [
-    re.compile(sign) for sign in (r":\d\d:\d\d", r"\n(?:[VDIWEF]/|\[ *\d+\.\d{3}|[\w.-]++ ++\|)")
-]
 _FENCES = ("```", "~~~")
+_BLOCK_BYTES = 2 << 20  # a file of several blocks is searched with polars before it is read
+_CONTINUATION = "    "  # Android Studio indents a message's further lines, and names no process
 
 
 class Line(NamedTuple):
     number: int  # from 1, as an editor counts
     text: str  # without prefix, colour or trailing blanks; never empty
-    pid: int | None  # the process, where a prefix names it
+    stream: Stream
     whole: bool  # False for a last line with no line end, which may be cut anywhere
 
 
 def decode(data: bytes) -> str:
-    """Text without colour, byte-order marks or NULs. Invalid bytes become U+FFFD."""
+    """Decode without colour, byte-order marks or NULs. Invalid bytes become U+FFFD."""
     text = data.decode("utf-8", "replace").replace("\ufeff", "").replace("\0", "")
     return _ESCAPES.sub("", text) if "\x1b" in text else text
 
 
-def read_lines(file: File) -> Iterator[Line]:
-    """The file's lines, in bounded memory. A bare CR parts lines too, under one number."""
-    number = 1
-    with file.open() as stream:
-        while block := stream.read(1 << 20):
-            rest = stream.readline(limits.LINE_BYTES.most + 1)
-            last_line = len(block) - block.rfind(b"\n") - 1 + len(rest)
-            limits.LINE_BYTES.check(last_line, file.path, number + block.count(b"\n"))
-            yield from split_lines(block + rest, number)
-            number += block.count(b"\n") + 1
+def read_lines(file: File, landmarks: Landmarks | None = None) -> Iterator[Line]:
+    """Read a file's lines in bounded memory. A bare CR parts lines too, under one number.
+
+    With `landmarks`, unfamiliar prefixes are removed as well as the well-known ones, and the
+    lines of streams that hold no landmark may be left out.
+    """
+    if file.size <= _BLOCK_BYTES:
+        return split_lines(file.read(), landmarks=landmarks)
+    cleaner = _Cleaner(landmarks)
+    if landmarks:
+        streams = _survey(file, landmarks, cleaner)
+        if UNNAMED not in streams:
+            return _read_streams(file, streams, cleaner)
+    return chain.from_iterable(cleaner.split(decode(data), first) for first, data in _blocks(file))
 
 
-def split_lines(data: bytes, first_number: int = 1) -> Iterator[Line]:
-    """The lines of some bytes, such as a file's head."""
-    text = decode(data)
-    rows = text.split("\n")
-    last = first_number + len(rows) - 1
-    # Most logs are clean, and a few searches of all the text cost less than a look at each line.
-    prefixed = any(sign.search("\n" + text) for sign in _SIGNS)
-    if prefixed or any(mark in text for mark in ("\r", "\ufffd", *_FENCES)):
-        return _cleaned(enumerate(rows, first_number), last, prefixed)
-    numbered = enumerate(map(str.rstrip, rows), first_number)
-    return iter([Line(number, row, None, number < last) for number, row in numbered if row])
+def split_lines(data: bytes, *, landmarks: Landmarks | None = None) -> Iterator[Line]:
+    """Read the lines of some bytes, such as a file's head."""
+    text, cleaner = decode(data), _Cleaner(landmarks)
+    cleaner.learn(text)
+    return cleaner.split(text, 1)
 
 
-def _cleaned(rows: Iterable[tuple[int, str]], last: int, prefixed: bool) -> Iterator[Line]:
-    for number, row in rows:
-        rest, pid = without_prefix(row) if prefixed else (row, None)
-        pieces = rest.split("\r")
-        for index, piece in enumerate(pieces, 1):
-            text = piece.strip("\ufffd").rstrip()
-            if text and not text.startswith(_FENCES):
-                yield Line(number, text, pid, number < last or index < len(pieces))
+def find_markers(data: bytes, markers: Collection[str]) -> set[str]:
+    """Find which of some lower-case literals the bytes hold, in any case."""
+    if len(data) > _BLOCK_BYTES:
+        rows = _rows(data)
+        pattern = f"(?i-u){'|'.join(map(re.escape, markers))}"
+        text = "\n".join(rows.filter(rows.str.contains(pattern))).lower()
+    else:
+        text = decode(data).lower()
+    return {marker for marker in markers if marker in text}
 
 
 def without_prefix(row: str) -> tuple[str, int | None]:
-    """A line without what logcat, CI or a terminal put before it, and the pid named there."""
-    pid = None
-    start = 0
-    while prefix := _PREFIX.match(row, start):
-        start = prefix.end()
-        if prefix.lastgroup:
-            pid = int(prefix[prefix.lastgroup][:18])
-    return row[start:], pid
+    """Return a line without its well-known prefixes, and the pid named there."""
+    rest, stream = split_prefix(row)
+    return rest, stream.pid
+
+
+class _Cleaner:
+    """Turns the rows of one file into lines, in order."""
+
+    def __init__(self, landmarks: Landmarks | None) -> None:
+        self._learnt = LearntPrefixes(landmarks) if landmarks else None
+        self._stream = UNNAMED
+        self._number = 0
+
+    def learn(self, text: str) -> None:
+        if self._learnt is not None:
+            self._learnt.learn(text)
+
+    def split(self, text: str, first: int) -> Iterator[Line]:
+        rows = text.split("\n")
+        last = first + len(rows) - 1
+        prefixed = bool(self._learnt) or may_have_prefixes(text)
+        if prefixed or any(mark in text for mark in ("\r", "\ufffd", *_FENCES)):
+            return self.clean(enumerate(rows, first), last, prefixed)
+        numbered = enumerate(map(str.rstrip, rows), first)
+        return iter([Line(number, row, UNNAMED, number < last) for number, row in numbered if row])
+
+    def clean(self, rows: Iterable[tuple[int, str]], last: int, prefixed: bool) -> Iterator[Line]:
+        """Clean numbered rows. The one numbered `last` has no line end."""
+        for number, row in rows:
+            pieces = row.split("\r")
+            for index, piece in enumerate(pieces, 1):
+                text, stream = split_prefix(piece) if prefixed else (piece, UNNAMED)
+                if self._learnt:
+                    text, stream = self._learnt.split(text, stream)
+                if stream != self._stream and not self._continues(number, text, stream):
+                    self._stream = stream
+                self._number = number
+                text = text.strip("\ufffd").rstrip()
+                if text and not text.startswith(_FENCES):
+                    yield Line(number, text, self._stream, number < last or index < len(pieces))
+
+    def _continues(self, number: int, text: str, stream: Stream) -> bool:
+        if number == self._number and stream == UNNAMED:
+            return True
+        same_origin = stream.pid is None and stream.origin == self._stream.origin
+        return same_origin and text.startswith(_CONTINUATION)
+
+
+def _blocks(file: File) -> Iterator[tuple[int, bytes]]:
+    """Cut the file at line ends, which may be bare CRs. Each block has its first line's number."""
+    number, rest = 1, b""
+    with file.open() as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            block = rest + block.replace(b"\0", b"")
+            end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
+            block, rest = block[:end], block[end:]
+            if block:
+                yield number, block
+                number += block.count(b"\n")
+            limits.LINE_BYTES.check(len(rest), file.path, number)
+    if rest:
+        yield number, rest
+
+
+def _rows(data: bytes) -> "pl.Series":
+    """Split at line ends and decode as `decode` does, but quickly."""
+    import polars as pl
+
+    if not data.isascii() or b"\0" in data:
+        data = data.decode("utf-8", "replace").replace("\ufeff", "").replace("\0", "").encode()
+    # polars guesses at compression from the first bytes, so those must be a line end.
+    rows = pl.read_lines(b"\n" + data).to_series().slice(1)
+    return rows.str.replace_all(ESCAPES, "") if b"\x1b" in data else rows
+
+
+def _survey(file: File, landmarks: Landmarks, cleaner: _Cleaner) -> set[Stream]:
+    """Learn the file's prefixes, and find the streams that hold a landmark."""
+    streams: set[Stream] = set()
+    for _, data in _blocks(file):
+        rows = _rows(data)
+        found = rows.filter(rows.str.contains(landmarks.any)).to_list()
+        cleaner.learn("\n".join(found))
+        if UNNAMED not in streams:
+            streams.update(split_prefix(row)[1] for row in found)
+    return streams
+
+
+def _read_streams(file: File, streams: set[Stream], cleaner: _Cleaner) -> Iterator[Line]:
+    """Clean only the rows that mention one of the streams, or that may continue such a row."""
+    names = [each.origin.split(" ")[-1] if each.pid is None else str(each.pid) for each in streams]
+    last_wanted = False
+    for first, data in _blocks(file) if streams else ():
+        rows = _rows(data)
+        wanted = rows.str.contains_any(names)
+        indented = rows.str.starts_with(_CONTINUATION) & ~wanted
+        wanted = wanted.set(indented, None).fill_null(strategy="forward").fill_null(last_wanted)
+        last_wanted = wanted[-1] if len(wanted) else last_wanted
+        numbered = zip(wanted.arg_true() + first, rows.filter(wanted), strict=True)
+        last = first + len(rows) - (not data.endswith((b"\n", b"\r")))
+        yield from cleaner.clean(numbered, last, prefixed=True)

@@ -1,14 +1,23 @@
 """The console output of `speech_sample`, Python or C++, as sessions of utterances."""
 
 import re
+from collections import defaultdict
 from pathlib import PureWindowsPath
 
 from logpipe.formats.api import ParseContext
+from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
+from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.gna.speech_run import Session, Utterance, add_run
 
 MARKERS = ("in utterance:", "first utterance", "statistics of gna", "counter descriptions")
 
+_LANDMARKS = Landmarks(
+    r"Utterance \d+[ :]|Total time in Infer|Frames in utterance:|Performance Statistics of GNA"
+    r"|Counter descriptions|Total sample time",
+    lead=r"\[ ?INFO ?\][^\]]*|End of",
+    others="first utterance",
+)
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?(?:e[+-]?\d\d?)?"
 _LEVEL = re.compile(r"\[ ?(INFO|WARNING|ERROR) ?\] ?")
 _OPENING = re.compile(
@@ -42,10 +51,10 @@ _LONGEST_LINE = 2000
 
 
 def read(context: ParseContext) -> None:
-    parser = _Parser()
-    for line in read_lines(context.files[0]):
-        parser.feed(line)
-    for session in parser.sessions:
+    parsers: dict[Stream, _Parser] = defaultdict(_Parser)
+    for line in read_lines(context.files[0], _LANDMARKS):
+        parsers[line.stream].feed(line)
+    for session in (each for parser in parsers.values() for each in parser.sessions):
         # Other OpenVINO programs open and close with the same words.
         if session.is_speech:
             add_run(context, session)

@@ -3,7 +3,9 @@
 import re
 
 from logpipe.formats.api import File, ParseContext
+from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
+from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.nntrainer.pool_table import PoolTable
 from logpipe.formats.nntrainer.time_table import TimeTable
 from logpipe.formats.nntrainer.training import RECORD, Training
@@ -22,6 +24,12 @@ MARKERS = (
     "max memory size =",
 )
 
+_LANDMARKS = Landmarks(
+    r"#\d+/\d+|>> \[ Accuracy|Evaluation with test|profiled for \d|warm up: \d|key +avg +min"
+    r"|:forward\(|Max Memory Size",
+    lead=r"[\w./-]+$",  # the layer's name, which touches its step
+    others=r"(?:ing|ion) Loss|:calc(?:Grad|Deriv)\(|nn_forward|MemoryPool #|CacheElem\(",
+)
 # A build without logging prints these wherever it is, even inside another record.
 _LIBRARY_MESSAGE = re.compile(r"\([^\s():]{1,300}+:[^:]{1,200}+:[0-9]{1,7}\)(?: |$)")
 _EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
@@ -29,11 +37,11 @@ _EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
 
 def read(context: ParseContext) -> None:
     file = context.files[0]
-    processes: dict[int | None, _Process] = {}
-    for line in read_lines(file):
-        if line.pid not in processes:
-            processes[line.pid] = _Process(context, file)
-        processes[line.pid].take(line)
+    processes: dict[Stream, _Process] = {}
+    for line in read_lines(file, _LANDMARKS):
+        if line.stream not in processes:
+            processes[line.stream] = _Process(context, file)
+        processes[line.stream].take(line)
     for process in processes.values():
         process.finish()
 
@@ -42,7 +50,7 @@ class _Process:
     """The output of one process. Training that starts over, or a second report, is a new run."""
 
     def __init__(self, context: ParseContext, file: File) -> None:
-        self._reading = context
+        self._context = context
         self._file = file
         self._interrupted = ""  # the start of a record that a library message cut in two
         self._first_line = 0
@@ -68,7 +76,7 @@ class _Process:
                 self._training.note_unread(text, line)
         # The test result has no line end, so the report can begin on its line.
         if rest := text[end:].strip():
-            self._take_report(Line(line.number, rest, line.pid, line.whole))
+            self._take_report(Line(line.number, rest, line.stream, line.whole))
 
     def _take_report(self, line: Line) -> None:
         if self._times.is_another(line.text, after_pools=bool(self._pools)) or (
@@ -80,7 +88,7 @@ class _Process:
 
     def finish(self) -> None:
         if self._training or self._times or self._pools:
-            run = self._reading.new_run(SOURCE, self._first_line)
+            run = self._context.new_run(SOURCE, self._first_line)
             self._training.add_to(run, went_on=bool(self._times or self._pools))
             self._times.add_to(run)
             self._pools.add_to(run)

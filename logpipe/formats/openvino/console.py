@@ -1,9 +1,12 @@
 """What benchmark_app prints, or a part of that which someone pasted."""
 
 import re
+from itertools import chain
 
 from logpipe.formats.api import ParseContext
+from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
+from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.openvino.benchmark import Benchmark, add_run
 from logpipe.formats.openvino.console_rows import NUMBER, parse_row, unlabelled_ms
 from logpipe.formats.openvino.layers import LayerTable
@@ -11,6 +14,12 @@ from logpipe.model.problems import Code
 
 MARKERS = ("[step ", "layertype:", "throughput:")
 
+_LANDMARKS = Landmarks(
+    r"\[Step \d\d?/11\]|Performance counts (?:sorted )?for \d|Sort performance counts"
+    r"|Total time: +\d|Count: +\d+ iterations|Throughput: +[\d.]+ FPS",
+    lead=r"\[ ?INFO ?\][^\]]*",
+    others="layerType:",
+)
 _LEVEL = re.compile(r"\s*(?:\[ ?(INFO|WARNING|ERROR) ?\]\s*)?")
 _STEP = re.compile(
     r"\[Step (\d\d?)/11\] (?:Parsing and validating|Loading (?:OpenVINO|Inference|the model)"
@@ -56,15 +65,17 @@ _LONGEST_LINE = 2000
 
 
 def read(context: ParseContext) -> None:
-    executions = [_Execution(1)]
-    for line in read_lines(context.files[0]):
+    streams: dict[Stream, list[_Execution]] = {}
+    for line in read_lines(context.files[0], _LANDMARKS):
+        if not (executions := streams.get(line.stream)):
+            executions = streams[line.stream] = [_Execution(line.number)]
         level = _LEVEL.match(line.text)
         assert level  # the pattern may be empty
         text = line.text[level.end() :]
         if executions[-1].ends_before(text):
             executions.append(_Execution(line.number))
         executions[-1].feed(text, line, is_error=level[1] == "ERROR")
-    for execution in executions:
+    for execution in chain.from_iterable(streams.values()):
         if benchmark := execution.finish():
             add_run(context, "openvino-console", benchmark)
 

@@ -1,11 +1,12 @@
 """Parts a file's lines by process and then by run, and hands each to the rule that reads it."""
 
 import re
-from collections import deque
 
 from logpipe.formats import limits
 from logpipe.formats.api import ParseContext
+from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
+from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.tflite.benchmark import Benchmark, Stage
 from logpipe.formats.tflite.delegates import Delegates
 from logpipe.formats.tflite.grammar import Damaged, Grammar, Match, NextRun
@@ -18,16 +19,15 @@ _GRAMMAR = Grammar(Printouts, Profile, Benchmark, Delegates, Sweep)
 
 _LEVELS = r"(?:(?:INFO|WARN|WARNING|(ERROR)|VERBOSE|FATAL):(?: |$))*(?:\[[^\s\]]{1,200}:\d+\] ?)?"
 _LEVEL = re.compile(_LEVELS)
-_LEVEL_AT_END = re.compile(_LEVELS + "$")
-# Whatever stands before one of these was put there by a browser or some other wrapper.
-_LANDMARK = re.compile(
+_LANDMARKS = Landmarks(
     r"=== Beginning of kTfLite|Interpreter has \d|-----------Subgraph-|Log parameter values"
     r"|Min num runs: \[|Num runs: \[|Graph: \[|Initialized session in |Running benchmark for "
-    r"|Average inference timings in|Inference timings in us|Model initialization: "
+    r"|Average inference timings in|Inference timings in us|Model initialization: |STARTING!"
     r"|Profiling Info for Benchmark|Operator-wise Profiling|={30} Run Order|={14}Summary of All"
+    r"|Number of nodes executed: ",
+    lead=_LEVELS,
+    others=r"kTfLiteArenaRw|life_span: |times called|Warmup \(first\)|count=\d+ (?:first|curr)=",
 )
-_LONGEST_WRAPPER = 200
-_WRAPPER_PART = re.compile(r"(\d+)|(\s+)|.")
 _LOOKS_LIKE_A_RECORD = re.compile(
     r"life_span: |utilization rate: |Total size is \S+ bytes \(| curr=|nference timings in"
     r"|Memory footprint delta|Initialized session in|Inference \(avg\)|This memory arena"
@@ -37,21 +37,16 @@ _LAST_NUMBER = re.compile(r"(?<=[ =])\d[\d.e+-]{0,40}$")
 # Averages and footprints are printed with six digits at most, so these cannot have been cut.
 _FULL_NUMBER = re.compile(r"(?=.{7}$)\d{2,5}\.\d+|.*e[+-]0?(?!00)\d\d")
 _FOOTPRINT = re.compile(r"\d{1,6}\.\d{1,9}", re.ASCII)
-_LINES_BEFORE_LANDMARK = 200
 
 
 def read(context: ParseContext) -> None:
     sweep = Sweep()
-    unnamed = Process(sweep, None)
-    processes: dict[int | None, Process] = {None: unnamed}
-    pid = None
-    for line in read_lines(context.files[0]):
-        # Android Studio indents the further lines of a message instead of naming the process.
-        if line.pid is not None or not line.text.startswith("    "):
-            pid = line.pid
-        if pid not in processes:
-            processes[pid] = Process(sweep, unnamed)
-        processes[pid].read(line)
+    processes: dict[Stream, Process] = {}
+    for line in read_lines(context.files[0], _LANDMARKS):
+        if line.stream not in processes:
+            unnamed = processes.setdefault(Stream(line.stream.origin), Process(sweep, None))
+            processes.setdefault(line.stream, Process(sweep, unnamed))
+        processes[line.stream].read(line)
     for process in processes.values():
         process.add_runs(context)
     sweep.add_missing_runs(context, SOURCE)
@@ -66,27 +61,19 @@ class Process:
         self._unnamed = unnamed
         self._done: list[Transcript] = []
         self._now = Transcript(logcat=unnamed is not None)
-        self._wrapper: re.Pattern[str] | None = None
-        self._unread: deque[Line] = deque(maxlen=_LINES_BEFORE_LANDMARK)
         # The runtime writes to stderr, which can come before or after the rest of its run.
         self._stderr_leads = False
         self._between_runs: list[tuple[Line, Match]] = []
 
-    def read(self, printed: Line) -> None:
-        line = printed
-        if self._wrapper and (wrapper := self._wrapper.match(line.text)):
-            line = line._replace(text=line.text[wrapper.end() :])
+    def read(self, line: Line) -> None:
         text = " ".join(line.text.split())
         level = _LEVEL.match(text)
         text = text[level.end() :] if level else text
         shortened = text if line.whole else _without_open_number(text, self._now.benchmark)
         try:
-            if self._take(line, shortened) or self._learn_wrapper(printed):
-                self._unread.clear()
+            if self._take(line, shortened):
                 damaged = shortened != text
             else:
-                if line is printed:
-                    self._unread.append(printed)
                 self._now.benchmark.keep_error_line(text, bool(level and level[1]))
                 damaged = bool(_LOOKS_LIKE_A_RECORD.search(text[:1000]))
         except Damaged:
@@ -158,31 +145,6 @@ class Process:
         for line, match in self._between_runs:
             match.method((owner or self._now).delegates, line, *match.groups)
         self._between_runs.clear()
-
-    def _learn_wrapper(self, line: Line) -> bool:
-        """If the line is ours behind some prefix, read it, and strip that prefix from now on."""
-        landmark = _LANDMARK.search(line.text, 0, _LONGEST_WRAPPER)
-        if not landmark or not line.whole:
-            return False
-        wrapper = _LEVEL_AT_END.sub("", line.text[: landmark.start()]).rstrip()
-        text = " ".join(line.text[landmark.start() :].split())
-        if not _GRAMMAR.match(text):
-            return False
-        # Its numbers may be a clock or a counter, and its blanks may pad them.
-        self._wrapper = re.compile(_WRAPPER_PART.sub(_any_like, wrapper))
-        # The lines just above may be ours too, such as settings or statistics.
-        above = [each for each in self._unread if wrapper and self._wrapper.match(each.text)]
-        self._unread.clear()
-        numbers = {each.number for each in above}
-        recent = slice(-_LINES_BEFORE_LANDMARK, None)
-        self._now.damaged[recent] = [n for n in self._now.damaged[recent] if n not in numbers]
-        for each in above:
-            self.read(each)
-        return self._take(line, text)
-
-
-def _any_like(part: re.Match[str]) -> str:
-    return r"\d++" if part[1] else r"\s++" if part[2] else re.escape(part[0])
 
 
 def _without_open_number(text: str, benchmark: Benchmark) -> str:
