@@ -90,6 +90,11 @@ class Code(Enum):
         "Counters are, or may be, clock cycles. Shares are stored; times are NULL.",
         "Ingest again with --gna-clock-mhz.",
     )
+    LAUNCH_TIMES = (
+        "warning",
+        "Layers ran on a GPU, but the log has only the time that it took to launch them.",
+        "Do not rank layers by these times. Record the GPU's kernels, as the message says.",
+    )
     FELL_BACK = (
         "warning",
         "Work that was meant for an accelerator ran on the CPU.",

@@ -24,7 +24,7 @@ WITH layers AS (
         min(op_type) AS op_type,
         sum(coalesce(total, max))::BIGINT AS bytes
     FROM _logpipe.measures
-    WHERE metric = 'memory' AND kind IN ('step', 'layer', 'shared')
+    WHERE metric IN ('memory', 'output_size') AND kind IN ('step', 'layer', 'delegate', 'shared')
     GROUP BY run, instance, kind, position, name
 )
 SELECT

@@ -27,7 +27,7 @@ UNION ALL BY NAME
 SELECT
     run, 'layer_time' AS metric,
     unnest(['layer means', 'layer medians']) AS name,
-    unnest([fsum(mean_ms), if(count(p50_ms) = count(*), fsum(p50_ms), NULL)]) AS value
+    unnest([fsum(steady_ms), if(count(p50_ms) = count(*), fsum(p50_ms), NULL)]) AS value
 FROM _logpipe.layer_time
 WHERE mean_ms IS NOT NULL
 GROUP BY run;

@@ -1,18 +1,21 @@
 -- Where the time goes.
 
-CREATE OR REPLACE VIEW layer_time AS SELECT * FROM _logpipe.layer_time;
+CREATE OR REPLACE VIEW layer_time AS
+SELECT * EXCLUDE (run_id, series_id, subgraph, note, cycles) FROM _logpipe.layer_time;
 
 COMMENT ON VIEW layer_time IS 'One row per layer or pipeline element. No moment is counted twice: queues and nested rows stay in measures.';
 COMMENT ON COLUMN layer_time.run IS 'The run.';
-COMMENT ON COLUMN layer_time.rank IS 'From 1, slowest first: by total_ms, else by mean_ms.';
+COMMENT ON COLUMN layer_time.rank IS 'From 1, slowest first: by steady_ms if the log shows a warm-up, else by total_ms or mean_ms, else by cycles or ticks.';
 COMMENT ON COLUMN layer_time.position IS 'Place in the graph, from 0, where the log gives an order.';
 COMMENT ON COLUMN layer_time.layer IS 'Its name. Names can repeat.';
 COMMENT ON COLUMN layer_time.kind IS 'layer, element, delegate (an opaque partition) or shared (time that no single layer owns).';
 COMMENT ON COLUMN layer_time.op_type IS 'The operator or element type, if the log gives it.';
-COMMENT ON COLUMN layer_time.mean_ms IS 'Time per pass: an inference, a buffer, a training or forward pass.';
+COMMENT ON COLUMN layer_time.mean_ms IS 'Time per pass (an inference, a buffer, a training or forward pass), warm-up included.';
 COMMENT ON COLUMN layer_time.total_ms IS 'Time over the whole run. NULL where the log only samples or averages.';
-COMMENT ON COLUMN layer_time.share IS 'Its part of all the run''s rows here, 0 to 1.';
+COMMENT ON COLUMN layer_time.share IS 'Its part of all the run''s rows here, 0 to 1, by the figure that rank follows.';
 COMMENT ON COLUMN layer_time.p50_ms IS 'Median time per pass, where each pass was logged as one call.';
+COMMENT ON COLUMN layer_time.steady_ms IS 'Time per pass after the warm-up, or mean_ms if the log shows none. Commands and plots use this one.';
+COMMENT ON COLUMN layer_time.first_ms IS 'Time in the first pass, where the log shows it as a warm-up.';
 
 CREATE OR REPLACE MACRO top_layers(k) AS TABLE
 SELECT * FROM layer_time WHERE rank <= k ORDER BY run, rank;
@@ -26,6 +29,7 @@ COMMENT ON COLUMN op_time.run IS 'The run.';
 COMMENT ON COLUMN op_time.op_type IS 'The operator type.';
 COMMENT ON COLUMN op_time.mean_ms IS 'Time per pass in all layers of this type.';
 COMMENT ON COLUMN op_time.share IS 'Their part of the run''s layer time, 0 to 1.';
+COMMENT ON COLUMN op_time.steady_ms IS 'Their time per pass after the warm-up.';
 
 CREATE OR REPLACE VIEW latency AS SELECT * FROM _logpipe.latency;
 

@@ -30,17 +30,17 @@ COMMENT ON COLUMN tensors.size_bytes IS 'Its size.';
 
 CREATE OR REPLACE VIEW layer_memory AS SELECT * FROM _logpipe.layer_memory;
 
-COMMENT ON VIEW layer_memory IS 'One row per step of an arena, or per nntrainer layer.';
+COMMENT ON VIEW layer_memory IS 'One row per step of an arena, or per layer of nntrainer or ONNX Runtime.';
 COMMENT ON COLUMN layer_memory.run IS 'The run.';
-COMMENT ON COLUMN layer_memory.dump IS 'As in arenas. NULL for nntrainer.';
+COMMENT ON COLUMN layer_memory.dump IS 'As in arenas. NULL where there is no arena.';
 COMMENT ON COLUMN layer_memory.arena IS 'As in arenas.';
 COMMENT ON COLUMN layer_memory.subgraph IS 'As in arenas.';
 COMMENT ON COLUMN layer_memory.rank IS 'From 1 within the dump, largest first.';
 COMMENT ON COLUMN layer_memory.step IS 'Place in the execution plan, from 0.';
 COMMENT ON COLUMN layer_memory.layer IS 'The node or layer.';
 COMMENT ON COLUMN layer_memory.op_type IS 'The operator type, if the log gives it.';
-COMMENT ON COLUMN layer_memory.bytes IS 'Bytes live at this step; for nntrainer, the RSS growth credited to the layer.';
-COMMENT ON COLUMN layer_memory.share IS 'Its part of the arena''s size; for nntrainer, of all credited growth.';
+COMMENT ON COLUMN layer_memory.bytes IS 'Bytes live at this step; for nntrainer, the RSS growth credited to the layer; for ONNX Runtime, the size of its outputs.';
+COMMENT ON COLUMN layer_memory.share IS 'Its part of the arena''s size; with no arena, of the bytes of all the run''s layers.';
 
 CREATE OR REPLACE MACRO top_memory(k) AS TABLE
 WITH highest AS (
@@ -61,5 +61,5 @@ CREATE OR REPLACE VIEW memory AS SELECT * FROM _logpipe.memory;
 
 COMMENT ON VIEW memory IS 'One row per kind of memory. The kinds overlap: never add them.';
 COMMENT ON COLUMN memory.run IS 'The run.';
-COMMENT ON COLUMN memory.kind IS 'rss, arena (all arenas, each at its largest), pool (nntrainer''s own), footprint (benchmark_model''s growth) or app (TFProfiler).';
+COMMENT ON COLUMN memory.kind IS 'rss, arena (all arenas, each at its largest), pool (nntrainer''s own), footprint (benchmark_model''s growth), app (TFProfiler) or allocator (the most that ONNX Runtime had in use).';
 COMMENT ON COLUMN memory.peak_bytes IS 'The highest value seen.';
