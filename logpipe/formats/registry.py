@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from logpipe.formats import gna, gstreamer, nntrainer, onnxruntime, openvino, tflite, tfprofiler
 from logpipe.formats.api import CHUNK_BYTES, HEAD_BYTES, Claim, File, Format, ParseContext
-from logpipe.formats.search import find_markers
+from logpipe.formats.common.lines import find_markers
 
 # Earlier formats claim files first.
 FORMATS: tuple[Format, ...] = (
@@ -100,7 +100,10 @@ def _read_as(reader: Format, context: ParseContext) -> None:
     is_own = reader.detect.companion or (lambda file: False)
     options = {each.name: context.options.get(each.name) for each in reader.options}
     companions = [file for file in context.companions if is_own(file)]
+    earlier = len(context.runs)
     reader.read(replace(context, options=options, companions=companions))
+    for run in context.runs[earlier:]:
+        run.reader_version = reader.version
 
 
 def _others(owner: Format | None) -> list[Format]:

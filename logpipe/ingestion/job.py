@@ -45,3 +45,4 @@ class Job:
     force: bool
     wait: float
     observer: Observer
+    samples: Path | None = None  # where samples are left as Parquet, if not in the database

@@ -40,6 +40,7 @@ class Run:
     links: list[Link] = field(default_factory=list)
     spans: pl.DataFrame | None = None
     problems: list[Problem] = field(default_factory=list)
+    reader_version: int = 1  # set by the registry
 
     def add(self, series: Series) -> Series:
         self.series.append(series)

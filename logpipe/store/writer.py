@@ -121,7 +121,7 @@ class Writer:
         rows: dict[str, list[dict[str, Any]]] = {"recordings": [], "runs": [], "problems": []}
         read_runs = enumerate(batch.runs, first_run)
         for recording, problems in recordings:
-            rows["recordings"].append(_recording_row(recording))
+            rows["recordings"].append(recording.row())
             rows["problems"] += [_problem_row(each, recording.id) for each in problems]
             for stored, (run_id, run) in zip(recording.runs, read_runs, strict=False):
                 rows["problems"] += [_problem_row(p, recording.id, run_id) for p in run.problems]
@@ -139,6 +139,8 @@ class Writer:
                         "duration_ms": run.duration_ms,
                         "recorded_at": run.recorded_at and run.recorded_at.isoformat(),
                         "ingested_at": stored.ingested_at.isoformat(),
+                        "reader_version": run.reader_version,
+                        "fingerprint": stored.fingerprint,
                     }
                 )
         for table, table_rows in rows.items():
@@ -191,18 +193,6 @@ def _prefetched(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             coming = thread.submit(next, frames, None)
             yield frame
             frame = coming.result()
-
-
-def _recording_row(recording: StoredRecording) -> dict[str, Any]:
-    return {
-        "recording_id": recording.id,
-        "path": recording.path,
-        "digests": recording.digests,
-        "files": [file._asdict() for file in recording.files],
-        "given_labels": recording.given_labels,
-        "readers_version": recording.readers_version,
-        "options": json.dumps(recording.options),
-    }
 
 
 def _problem_row(

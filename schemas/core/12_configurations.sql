@@ -58,10 +58,9 @@ WITH identities AS (
 ),
 own AS MATERIALIZED (
     SELECT
-        run_id, run, source, status, labels, log_labels, readers_version AS version,
+        run_id, run, source, status, labels, log_labels, reader_version AS version,
         coalesce(identity, MAP {}::MAP(VARCHAR, VARCHAR)) AS identity
     FROM _logpipe.runs
-    JOIN _logpipe.recordings USING (recording_id)
     LEFT JOIN identities USING (run_id)
 ),
 -- A reader can learn a label, such as precision. Runs that it stored before then lack that label.
