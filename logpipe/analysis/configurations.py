@@ -1,12 +1,17 @@
 """Comparable runs and their metrics, as `schemas/core` defines them, for every analysis."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from logpipe.model.metrics import LAYER_MEANS, LAYER_MEDIANS, TYPICAL_LATENCY, MetricKey
 from logpipe.store.database import Database
 
 P90_PASSES = 100  # with fewer, the 90th percentile rests on a handful of frames
+ASSUMED_LABELS = "Stored before logpipe read some of their labels, and taken to match newer runs"
+
+_R = TypeVar("_R", bound="MeasuredRun")
 
 
 @dataclass(slots=True, eq=False)
@@ -21,8 +26,11 @@ class MeasuredRun:
     """The labels that say what ran: all but device, build, repeat and those like commit."""
     configuration: str
     """Equal for comparable runs: the source and `identity`, as text."""
-    labels_assumed: bool
-    """Stored before its reader learnt a label, and given that of the only newer configuration."""
+    logged: list[str]
+    """The keys of the labels that its log gave."""
+    reader_version: int
+    labels_assumed: bool = False
+    """Stored before its reader learnt a label, and given that of the newer runs."""
     values: dict[MetricKey, float] = field(default_factory=dict)
     passes: dict[str, int] = field(default_factory=dict)
     """How many passes were timed, by latency path."""
@@ -44,7 +52,8 @@ def load_runs(database: Database, condition: str = "true") -> list[MeasuredRun]:
         row[0]: MeasuredRun(*row)
         for row in database.execute(
             "SELECT run, source, status, device, build, labels, identity_labels, configuration, "
-            f"labels_assumed FROM _logpipe.run_configurations WHERE {chosen} ORDER BY run"
+            "map_keys(log_labels), reader_version "
+            f"FROM _logpipe.run_configurations WHERE {chosen} ORDER BY run"
         )
     }
     for run, metric, name, value, passes in database.execute(
@@ -54,7 +63,34 @@ def load_runs(database: Database, condition: str = "true") -> list[MeasuredRun]:
         runs[run].values[MetricKey(metric, name)] = value
         if passes:
             runs[run].passes[name] = passes
+    complete_labels(runs.values())
     return list(runs.values())
+
+
+def complete_labels(runs: Iterable[MeasuredRun]) -> None:
+    """Put runs that were stored before their reader learnt a label with the newer runs.
+
+    They join a newer configuration only if there is just one that they could belong to.
+    """
+    by_source: dict[str, list[MeasuredRun]] = defaultdict(list)
+    for run in runs:
+        by_source[run.source].append(run)
+    for own in by_source.values():
+        for version in sorted({run.reader_version for run in own}, reverse=True)[1:]:
+            known = {key for run in own if run.reader_version <= version for key in run.logged}
+            newer = [run for run in own if run.reader_version > version]
+            learnt = {key for run in newer for key in run.logged} - known
+            homes: dict[frozenset[tuple[str, str]], dict[str, MeasuredRun]] = defaultdict(dict)
+            for run in newer:
+                as_before = frozenset(
+                    item for item in run.identity.items() if item[0] not in learnt
+                )
+                homes[as_before][run.configuration] = run
+            for run in own:
+                found = list(homes[frozenset(run.identity.items())].values())
+                if run.reader_version == version and len(found) == 1:
+                    run.labels_assumed |= run.identity != found[0].identity
+                    run.identity, run.configuration = found[0].identity, found[0].configuration
 
 
 def configurations(runs: Sequence[MeasuredRun]) -> list[Configuration]:
@@ -67,7 +103,7 @@ def configurations(runs: Sequence[MeasuredRun]) -> list[Configuration]:
     return [found[key] for key in sorted(found)]
 
 
-def usable(runs: Sequence[MeasuredRun]) -> list[MeasuredRun]:
+def usable(runs: Iterable[_R]) -> list[_R]:
     """Leave out failed runs, whose times are those of unfinished work."""
     return [run for run in runs if run.status != "failed"]
 

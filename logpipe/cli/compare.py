@@ -30,6 +30,12 @@ def compare(
         list[str] | None,
         typer.Option(metavar="K", help="Pair runs that differ in this label. May be repeated."),
     ] = None,
+    require_all: Annotated[
+        bool,
+        typer.Option(
+            "--require-all", help="Do not pass if a configuration or device ran only the baseline."
+        ),
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write an HTML page and PNG plots.")
     ] = None,
@@ -59,6 +65,7 @@ def compare(
         threshold_pct=threshold,
         limits=limits,
         ignore_labels=ignore_label or (),
+        require_all=require_all,
         out=out,
     )
     render = {

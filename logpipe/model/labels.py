@@ -37,5 +37,15 @@ def checked_labels(labels: Mapping[str, object]) -> dict[str, str]:
     return {key: storable(str(value)) for key, value in labels.items()}
 
 
+def wildcard_regex(pattern: str) -> str:
+    """Translate a filter's value, in which `*` is the only wildcard, for Python and for DuckDB."""
+    escaped = re.sub(r"[\\.+?^$|(){}\[\]]", r"\\\g<0>", pattern)
+    return "(?s)" + re.sub(r"\*+", ".*", escaped)
+
+
+def matches(pattern: str, value: str) -> bool:
+    return bool(re.fullmatch(wildcard_regex(pattern), value))
+
+
 def format_labels(labels: Mapping[str, str]) -> str:
     return " ".join(f"{key}={value}" for key, value in sorted(labels.items()))

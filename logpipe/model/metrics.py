@@ -38,19 +38,21 @@ class MetricKey(NamedTuple):
 
 
 METRICS = {
-    "latency_p50": Metric("median latency", "ms"),
-    "latency_mean": Metric("mean latency", "ms"),
-    "latency_p90": Metric("p90 latency", "ms"),
-    "latency_p99": Metric("p99 latency", "ms"),
+    "latency_p50": Metric("latency p50", "ms"),
+    "latency_mean": Metric("latency mean", "ms"),
+    "latency_p90": Metric("latency p90", "ms"),
+    "latency_p99": Metric("latency p99", "ms"),
     "first": Metric("first inference", "ms"),
     "init": Metric("start-up", "ms"),
+    "missed_deadline": Metric("frames past the deadline", "share"),
+    "dropped": Metric("dropped frames", "share"),
     "layer_time": Metric("layer time", "ms"),
     "throughput": Metric("throughput", "1/s", higher_is_better=True),
-    "memory_arena": Metric("arena memory", "bytes", exact=True),
-    "memory_rss": Metric("peak RSS", "bytes"),
-    "memory_pool": Metric("pool memory", "bytes"),
+    "memory_arena": Metric("arena", "bytes", exact=True),
+    "memory_rss": Metric("memory rss", "bytes"),
+    "memory_pool": Metric("memory pool", "bytes"),
     "memory_footprint": Metric("memory footprint", "bytes"),
-    "memory_app": Metric("app memory", "bytes"),
+    "memory_app": Metric("memory app", "bytes"),
     "power": Metric("power", "W"),
     "energy": Metric("energy per inference", "mJ"),
 }
@@ -63,5 +65,5 @@ LAYER_MEANS = MetricKey("layer_time", "layer means")
 def metric_named(name: str) -> Metric:
     """Look a metric up. A reader may bring a new kind of memory, and no other new metric."""
     if name not in METRICS and name.startswith("memory_"):
-        return Metric(f"{name.removeprefix('memory_')} memory", "bytes")
+        return Metric(name.replace("_", " "), "bytes")
     return METRICS[name]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from logpipe.errors import LogpipeError
-from logpipe.model.labels import BUILT_IN, format_labels
+from logpipe.model.labels import BUILT_IN, format_labels, wildcard_regex
 from logpipe.store.database import Database
 from logpipe.text import listed, sql_literal
 
@@ -22,9 +22,7 @@ def condition(where: Where | None) -> str:
     terms = []
     for key, value in (where or {}).items():
         if "*" in (text := str(value)):
-            for special in "\\%_":
-                text = text.replace(special, "\\" + special)
-            terms.append(f"{column(key)} LIKE {literal(text.replace('*', '%'))} ESCAPE '\\'")
+            terms.append(f"regexp_full_match({column(key)}, {literal(wildcard_regex(text))})")
         else:
             terms.append(f"{column(key)} = {literal(text)}")
     return " AND ".join(terms) or "true"

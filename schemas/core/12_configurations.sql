@@ -55,44 +55,11 @@ WITH identities AS (
     JOIN _logpipe.label_roles USING (key)
     WHERE role = 'identity'
     GROUP BY run_id
-),
-own AS MATERIALIZED (
-    SELECT
-        run_id, run, source, status, labels, log_labels, reader_version AS version,
-        coalesce(identity, MAP {}::MAP(VARCHAR, VARCHAR)) AS identity
-    FROM _logpipe.runs
-    LEFT JOIN identities USING (run_id)
-),
--- A reader can learn a label, such as precision. Runs that it stored before then lack that label.
-learnt AS (
-    SELECT source, key, min(version) AS since
-    FROM (SELECT source, version, unnest(map_keys(log_labels)) AS key FROM own)
-    GROUP BY ALL
-),
-as_before AS (
-    -- Each configuration, as each older reader would have labelled it.
-    SELECT
-        source, older AS version, identity AS newer,
-        map_from_entries(coalesce(
-            list((key, identity[key]) ORDER BY key) FILTER (coalesce(since, older) <= older), []
-        )) AS identity
-    FROM (SELECT DISTINCT source, version AS newest, identity, unnest(map_keys(identity)) AS key FROM own)
-    JOIN (SELECT DISTINCT source, version AS older FROM own) USING (source)
-    LEFT JOIN learnt USING (source, key)
-    WHERE older < newest
-    GROUP BY source, older, newest, newer
-),
-adopted AS (
-    -- Older runs join a newer configuration only if there is just one that they could be.
-    SELECT source, version, identity, any_value(newer) AS newer
-    FROM as_before
-    GROUP BY ALL
-    HAVING count(DISTINCT newer) = 1
 )
 SELECT
     run_id, run, source, status, labels['device'] AS device, labels['build'] AS build, labels,
-    coalesce(newer, identity) AS identity_labels,
+    coalesce(identity, MAP {}::MAP(VARCHAR, VARCHAR)) AS identity_labels,
     source || ' ' || identity_labels::JSON AS configuration,
-    identity_labels <> identity AS labels_assumed
-FROM own
-LEFT JOIN adopted USING (source, version, identity);
+    log_labels, reader_version
+FROM _logpipe.runs
+LEFT JOIN identities USING (run_id);

@@ -29,7 +29,7 @@ SELECT
     unnest(['layer means', 'layer medians']) AS name,
     unnest([fsum(steady_ms), if(count(p50_ms) = count(*), fsum(p50_ms), NULL)]) AS value
 FROM _logpipe.layer_time
-WHERE mean_ms IS NOT NULL
+WHERE steady_ms IS NOT NULL
 GROUP BY run;
 
 -- The latency that stands for a run among its peers: the median, unless more of them have a mean.

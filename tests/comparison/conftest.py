@@ -1,25 +1,15 @@
-import shutil
-
 import pytest
 
 import logpipe
-from logpipe.store.database import open_for_writing
 from tests.support import store_runs
 
 
-@pytest.fixture(scope="session")
-def empty_db(tmp_path_factory):
-    path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
-    with open_for_writing(path, create=True):
-        return path
-
-
 @pytest.fixture
-def compare(lab, empty_db):
+def compare(lab):
     """Store these runs in `lab`, and compare build 1 with build 2, or other `sides`."""
 
     def compare(runs, *sides, limits=None, **options):
-        shutil.copyfile(empty_db, lab.db)
+        lab.db.unlink(missing_ok=True)
         store_runs(lab.db, runs)
         if limits is not None:
             options["limits"] = lab.home / "limits.toml"

@@ -4,15 +4,23 @@ import math
 import random
 from statistics import median
 
-from logpipe.analysis.compare.evidence import Key, Run
-from logpipe.analysis.compare.metrics import measure
+from logpipe.analysis.compare.evidence import ComparedRun
+from logpipe.analysis.compare.limits_file import Thresholds
+from logpipe.analysis.compare.measured import measure
 from logpipe.analysis.compare.pairing import Cell, Group
 from logpipe.analysis.compare.result import worst
 from logpipe.analysis.compare.verdicts import judge
+from logpipe.model.metrics import MetricKey
 
 SPREAD = 0.02
-LATENCY = Key("latency_p50", "inference")
-OTHERS = (Key("latency_p90", "inference"), Key("throughput", "inference"), Key("memory_rss", "rss"))
+LATENCY = MetricKey("latency_p50", "inference")
+OTHERS = (
+    MetricKey("latency_p90", "inference"),
+    MetricKey("throughput", "inference"),
+    MetricKey("memory_rss", "rss"),
+)
+TAIL = MetricKey("latency_p99", "inference")
+_TAILS = random.Random(2)
 BAD = {"d0", "d1", "d2"}
 
 
@@ -20,18 +28,36 @@ def _run(generator, level, slowdown, correlated):
     """Four metrics, each with a spread of its own: the hardest case for false alarms."""
     values = {key: level * generator.lognormvariate(0, SPREAD) for key in (LATENCY, *OTHERS)}
     values[LATENCY] *= slowdown
+    # A tail is far noisier than a median: a log-normal spread of 30%, drawn apart from the rest.
+    values[TAIL] = 2 * values[LATENCY] * _TAILS.lognormvariate(0, 0.3)
     if correlated:  # each frame resembles the one before
         wander, frames = 0.0, []
         for _ in range(100):
             wander = 0.9 * wander + generator.gauss(0, 0.02)
             frames.append(values[LATENCY] * math.exp(wander))
         values[LATENCY] = median(frames)
-    return Run("", None, "tflite", "ok", {}, None, None, values, {"inference": 100})
+    return ComparedRun(
+        "",
+        "tflite",
+        "ok",
+        None,
+        None,
+        {},
+        {},
+        "",
+        [],
+        1,
+        False,
+        values,
+        {"inference": 100},
+        side=None,
+    )
 
 
 def trials(count, *, devices, runs, threshold=0.05, slower=1.0, only=None, correlated=False):
     """Each trial's verdict, and the devices that it names."""
     generator = random.Random(1)
+    _TAILS.seed(2)
     for _ in range(count):
         cells = []
         for device in (f"d{number}" for number in range(devices)):
@@ -39,7 +65,7 @@ def trials(count, *, devices, runs, threshold=0.05, slower=1.0, only=None, corre
             factors = 1.0, slower if only is None or device in only else 1.0
             sides = ([_run(generator, level, f, correlated) for _ in range(runs)] for f in factors)
             cells.append(Cell(device, *sides))
-        rows = judge(measure(Group("tflite", {}, cells)), lambda metric, cells: threshold)
+        rows = judge(measure(Group("tflite", {}, cells)), Thresholds(100 * threshold, ()))
         named = {row.device for row in rows if row.verdict in ("regression", "inconclusive")}
         yield worst(row.verdict for row in rows), named
 

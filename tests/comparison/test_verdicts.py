@@ -69,7 +69,9 @@ def test_p90_needs_a_hundred_samples_in_every_run(compare, n, compared):
 def test_layers_stand_in_for_a_missing_latency(compare):
     result = compare([run(1, 9, layers=[("a", 2), ("b", 3)]), run(2, layers=[("a", 2), ("b", 4)])])
     assert [(r.metric, r.baseline, r.candidate) for r in result.metrics] == [("layer_time", 5, 6)]
-    assert "Only build=1 has latency p50" in result.warnings[0]
+    assert [check.message for check in result.checks] == [
+        "latency p50 was not measured, unlike in the baseline"
+    ]
 
 
 def test_each_kind_of_memory_is_its_own_metric(compare):

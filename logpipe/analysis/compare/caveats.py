@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import median
 
-from logpipe.analysis.compare.evidence import Key, Run
-from logpipe.analysis.compare.metrics import Measured
-from logpipe.analysis.compare.pairing import PROFILED, Cell, Group, is_profiled, side_keys, usable
+from logpipe.analysis.compare.evidence import ComparedRun
+from logpipe.analysis.compare.measured import Measured
+from logpipe.analysis.compare.pairing import PROFILED, Cell, Group, is_profiled, side_keys
 from logpipe.analysis.compare.result import Coverage
 from logpipe.analysis.compare.wording import group_title, metric_title, telling
+from logpipe.analysis.configurations import ASSUMED_LABELS, usable
+from logpipe.model.metrics import MetricKey
 from logpipe.text import counted, listed
 
 _UNLIKE_LENGTH = 2  # times as long
@@ -20,16 +22,20 @@ def coverage(figures: Mapping[Group, Sequence[Measured]]) -> Coverage:
     paired = [cell for cell in cells if cell.paired]
     runs = [run for cell in cells for run in _runs(cell)]
     devices = {cell.device for cell in paired if cell.device}
-    rest = [cell for cell in cells if cell.device and cell.device not in devices]
+    # A device lacks a side only if other devices ran that side of its configuration.
+    rest = [cell for group in figures if group.paired for cell in group.cells if cell.device]
+    rest = [cell for cell in rest if cell.device not in devices]
     return Coverage(
         baseline_runs=sum(len(usable(cell.baseline)) for cell in compared),
         candidate_runs=sum(len(usable(cell.candidate)) for cell in compared),
         paired_devices=tuple(sorted(devices)),
         lack_baseline=tuple(sorted({cell.device for cell in rest if cell.candidate})),
         lack_candidate=tuple(sorted({cell.device for cell in rest if cell.baseline})),
-        unpaired_runs=tuple(run.name for cell in cells if not cell.paired for run in _runs(cell)),
-        partial_runs=tuple(r.name for cell in paired for r in _runs(cell) if r.status == "partial"),
-        failed_runs=tuple(run.name for run in runs if run.status == "failed"),
+        unpaired_runs=tuple(run.title for cell in cells if not cell.paired for run in _runs(cell)),
+        partial_runs=tuple(
+            r.title for cell in paired for r in _runs(cell) if r.status == "partial"
+        ),
+        failed_runs=tuple(run.title for run in runs if run.status == "failed"),
     )
 
 
@@ -55,7 +61,7 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
     return [f"{trouble}: {listed(list(where), 3, '; ')}." for trouble, where in places.items()]
 
 
-def _runs(cell: Cell) -> list[Run]:
+def _runs(cell: Cell) -> list[ComparedRun]:
     return cell.baseline + cell.candidate
 
 
@@ -81,26 +87,33 @@ def _lone_differences(groups: Collection[Group]) -> Iterator[str]:
                 yield from keys
 
 
-def _of_run(run: Run, paired: bool) -> Iterator[tuple[str, str]]:
+def _of_run(run: ComparedRun, paired: bool) -> Iterator[tuple[str, str]]:
     if run.status == "failed":
         reason = run.problems.get("run_failed", "no reason logged").rstrip(".")
-        yield "Failed, and left out of the figures", f"{run.name} ({reason})"
+        yield "Failed, and left out of the figures", f"{run.title} ({reason})"
     elif paired:
         if run.status == "partial":
-            yield "Cut short, and counted as far as logged", run.name
+            yield "Cut short, and counted as far as logged", run.title
+        if run.labels_assumed:
+            yield ASSUMED_LABELS, run.title
         if run.drift is not None:
-            yield "Time drifts within a run, so its length matters", f"{run.name} {run.drift:+.0%}"
+            yield "Time drifts within a run, so its length matters", f"{run.title} {run.drift:+.0%}"
         if run.side.problems is None:  # those of a path are shown in full
             for code in sorted(run.problems.keys() - {"cut_short"}):
-                yield f"Read with the warning {code} (see `logpipe problems`)", run.name
+                yield f"Read with the warning {code} (see `logpipe problems`)", run.title
 
 
-def _unlike(old: Sequence[Run], new: Sequence[Run], ignore: Collection[str]) -> Iterator[str]:
+def _unlike(
+    old: Sequence[ComparedRun], new: Sequence[ComparedRun], ignore: Collection[str]
+) -> Iterator[str]:
     meant = side_keys(old[0], new[0])
     profiled = [set(map(is_profiled, runs)) for runs in (old, new)]
     if profiled[0] != profiled[1] and PROFILED not in meant:
         name = (old if True in profiled[0] else new)[0].side.name
         yield f"Only one side was profiled ({name}), which adds to its time"
+    before, after = (runs[0].identity.get("precision") for runs in (old, new))
+    if before and after and before != after and "precision" not in {*meant, *ignore}:
+        yield f"The precision went from {before} to {after}"
     if _unlike_lengths(old, new):
         yield f"One side's runs are over {_UNLIKE_LENGTH} times as long as the other's"
     if _same_recordings(old, new):
@@ -111,7 +124,7 @@ def _unlike(old: Sequence[Run], new: Sequence[Run], ignore: Collection[str]) -> 
     for runs in (old, new):
         name = runs[0].side.name
         if len({run.layers for run in runs if run.status == "ok"} - {None}) > 1:
-            yield f"Runs of {name} with different layers were pooled; a model label would part them"
+            yield f"Runs of {name} with different layers were pooled; give each a model label"
         for key in sorted(meant.difference(ignore)):
             if len(values := {run.labels.get(key) for run in runs}) > 1:
                 pooled = f"{counted(len(values), 'value')} of {key}"
@@ -120,12 +133,14 @@ def _unlike(old: Sequence[Run], new: Sequence[Run], ignore: Collection[str]) -> 
         yield f"The delegate was not applied in {old[0].side.name}"
 
 
-def _unlike_lengths(old: Sequence[Run], new: Sequence[Run]) -> bool:
-    def passes(run: Run) -> float | None:
+def _unlike_lengths(old: Sequence[ComparedRun], new: Sequence[ComparedRun]) -> bool:
+    def passes(run: ComparedRun) -> float | None:
         return max(run.passes.values(), default=None)
 
-    def duration(run: Run) -> float | None:
-        means = (n * run.values.get(Key("latency_mean", path), 0) for path, n in run.passes.items())
+    def duration(run: ComparedRun) -> float | None:
+        means = (
+            n * run.values.get(MetricKey("latency_mean", path), 0) for path, n in run.passes.items()
+        )
         return run.duration_ms or max(means, default=None)
 
     # A benchmark runs for a set count or a set time, and the other follows from its speed.
@@ -137,13 +152,13 @@ def _unlike_lengths(old: Sequence[Run], new: Sequence[Run]) -> bool:
     return bool(ratios) and (min(ratios) > _UNLIKE_LENGTH or max(ratios) < 1 / _UNLIKE_LENGTH)
 
 
-def _same_recordings(old: Sequence[Run], new: Sequence[Run]) -> bool:
+def _same_recordings(old: Sequence[ComparedRun], new: Sequence[ComparedRun]) -> bool:
     timed = any(run.passes or run.layers is not None for run in old)
     return timed and [run.values for run in old] == [run.values for run in new]
 
 
 def _gaps(
-    cell: Cell, old: Sequence[Run], new: Sequence[Run], figures: Sequence[Measured]
+    cell: Cell, old: Sequence[ComparedRun], new: Sequence[ComparedRun], figures: Sequence[Measured]
 ) -> Iterator[str]:
     if not any(cell in each.pairs for each in figures):
         yield "No figure that both sides measured"
@@ -156,5 +171,5 @@ def _gaps(
             yield f"Runs whose {title} reads 0 were left out of it"
         elif pair:
             yield f"Some runs lack {title}"
-        elif having := [run for run in (*old, *new) if key in run.values]:
-            yield f"Only {having[0].side.name} has {title}, so it was not compared"
+        elif any(key in run.values for run in new):
+            yield f"Only {new[0].side.name} has {title}, so it was not compared"

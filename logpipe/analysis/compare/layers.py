@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
-from logpipe.analysis.compare.evidence import LAYER_MEDIANS, Run, Weight, weighted_layers
-from logpipe.analysis.compare.metrics import TYPICAL_LATENCY, Measured, layer_sum
-from logpipe.analysis.compare.pairing import Group, usable
+from logpipe.analysis.compare.evidence import ComparedRun, Weight, weighted_layers
+from logpipe.analysis.compare.measured import Measured
+from logpipe.analysis.compare.pairing import Group
 from logpipe.analysis.compare.result import LayerChange
+from logpipe.analysis.configurations import layer_sum, usable
+from logpipe.model.metrics import LAYER_MEDIANS, TYPICAL_LATENCY
 
 _STATUS: Mapping[tuple[bool, bool], Literal["matched", "added", "removed"]] = {
     (True, True): "matched",
@@ -28,10 +30,10 @@ def explain(figures: Mapping[Group, Sequence[Measured]]) -> list[LayerChange]:
             totals.append((group, total))
             weights += own
 
-    sums: list[dict[tuple[str, int], tuple[float, bool, bool]]] = [{} for _ in totals]
-    for number, layer, nth, ms, old, new in weighted_layers(weights):
-        so_far, was_old, was_new = sums[number].get((layer, nth), (0.0, False, False))
-        sums[number][layer, nth] = (so_far + ms, was_old or old, was_new or new)
+    sums: list[dict[tuple[str, int], tuple[float | None, float | None]]] = [{} for _ in totals]
+    for number, layer, nth, old, new in weighted_layers(weights):
+        before, after = sums[number].get((layer, nth), (None, None))
+        sums[number][layer, nth] = (before if old is None else old, after if new is None else new)
     rows = [row for found in zip(totals, sums, strict=True) for row in _rows(*found[0], found[1])]
     return sorted(
         rows, key=lambda row: (row.status == "unexplained", -abs(row.delta_ms), row.layer)
@@ -41,7 +43,7 @@ def explain(figures: Mapping[Group, Sequence[Measured]]) -> list[LayerChange]:
 def _weigh(measured: Measured, number: int) -> tuple[float, list[Weight]] | None:
     """The change in ms, and the weight of each run's layers in it: negative for the baseline."""
 
-    def layered(runs: Sequence[Run]) -> list[Run]:
+    def layered(runs: Sequence[ComparedRun]) -> list[ComparedRun]:
         return [run for run in usable(runs) if run.layers is not None]
 
     devices = [
@@ -73,13 +75,16 @@ def _logarithmic_mean(log_a: float, log_b: float) -> float:
 
 
 def _rows(
-    group: Group, total: float, sums: Mapping[tuple[str, int], tuple[float, bool, bool]]
+    group: Group, total: float, sums: Mapping[tuple[str, int], tuple[float | None, float | None]]
 ) -> Iterator[LayerChange]:
     namesakes = Counter(layer for layer, _ in sums)
-    for (layer, nth), (ms, old, new) in sums.items():
+    for (layer, nth), (old, new) in sums.items():
         name = f"{layer} #{nth}" if namesakes[layer] > 1 else layer
-        yield LayerChange(group.source, group.labels, name, _tidy(ms), _STATUS[old, new])
-    rest = total - math.fsum(ms for ms, _, _ in sums.values())
+        status = _STATUS[old is not None, new is not None]
+        yield LayerChange(
+            group.source, group.labels, name, _tidy((new or 0) - (old or 0)), status, old, new
+        )
+    rest = total - math.fsum((new or 0) - (old or 0) for old, new in sums.values())
     yield LayerChange(group.source, group.labels, "unexplained", _tidy(rest), "unexplained")
 
 

@@ -1,49 +1,59 @@
 """`--limits`: thresholds per metric and label, and absolute budgets, from a TOML file."""
 
 import math
+import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from logpipe.analysis.compare.evidence import Run
-from logpipe.analysis.compare.metrics import METRICS
+from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.pairing import Cell
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
-from logpipe.model.labels import BUILT_IN, format_labels
+from logpipe.model.labels import BUILT_IN, format_labels, matches
+from logpipe.model.metrics import METRICS, MetricKey
+
+TAIL_THRESHOLD_PCT = 25  # a 99th percentile is noisier than the rest
+
+LimitsLike = PathLike | Sequence[Mapping[str, Any]]
 
 _BOUNDS = ("threshold_pct", "max", "min")
 _UNITS: Mapping[str, Mapping[str, float]] = {
     "ms": {"us": 1e-3, "ms": 1, "s": 1e3},
     "bytes": {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30},
-    "1/s": {"/s": 1},
+    "1/s": {"/s": 1, "fps": 1},
+    "share": {"%": 0.01},
+    "W": {"mW": 1e-3, "W": 1},
+    "mJ": {"mJ": 1, "J": 1e3},
 }
 _QUANTITY = re.compile(r"([0-9]+(?:\.[0-9]+)?) *([^0-9. ]+)")
 
 
 @dataclass(frozen=True, eq=False)
-class Limit:
+class LimitEntry:
     place: str  # the file and the entry, for messages
     metric: str
     where: Mapping[str, str]
     threshold_pct: float | None = None
     max: float | None = None
     min: float | None = None
+    name: str | None = None  # a pattern for the path, sink or element
+    deadline: float | None = None  # in ms, for missed_deadline
 
-    def covers(self, run: Run) -> bool:
-        known = {**run.labels, "run": run.stored_as, "source": run.source}
-        return all(
-            key in known and _pattern(value).fullmatch(known[key])
-            for key, value in self.where.items()
-        )
+    def is_about(self, key: MetricKey) -> bool:
+        return key.metric == self.metric and matches(self.name or "*", key.name)
+
+    def covers(self, run: ComparedRun) -> bool:
+        known = {**run.labels, "run": run.name, "source": run.source}
+        return all(key in known and matches(value, known[key]) for key, value in self.where.items())
 
     def __str__(self) -> str:
-        return f"{self.place} ({' '.join(filter(None, (self.metric, format_labels(self.where))))})"
+        about = filter(None, (self.metric, self.name, format_labels(self.where)))
+        return f"{self.place} ({' '.join(about)})"
 
 
 @dataclass
@@ -51,27 +61,42 @@ class Thresholds:
     """The threshold of a row, as a share. The limit with most labels wins, then the last one."""
 
     default_pct: float
-    limits: Sequence[Limit]
-    matched: set[Limit] = field(default_factory=set)
+    limits: Sequence[LimitEntry]
+    matched: set[LimitEntry] = field(default_factory=set)
 
-    def __call__(self, metric: str, cells: Sequence[Cell]) -> float:
+    @property
+    def metrics(self) -> set[str]:
+        """The metrics that are compared only if a limit gives them a threshold."""
+        stated = {limit.metric for limit in self.limits if limit.threshold_pct is not None}
+        return stated & {"latency_p99", "first", "init"}
+
+    def __call__(self, key: MetricKey, cells: Sequence[Cell]) -> float:
         percent, labels = self.default_pct, 0
+        if key.metric == "latency_p99":
+            percent = max(percent, TAIL_THRESHOLD_PCT)
         for limit in self.limits:
-            if limit.metric != metric or limit.threshold_pct is None:
+            if not limit.is_about(key) or limit.threshold_pct is None:
                 continue
             if all(limit.covers(run) for cell in cells for run in cell.candidate):
                 self.matched.add(limit)
-                if len(limit.where) >= labels:
-                    percent, labels = limit.threshold_pct, len(limit.where)
+                if (own := len(limit.where) + bool(limit.name)) >= labels:
+                    percent, labels = limit.threshold_pct, own
         return percent / 100
 
-    def unused(self) -> list[Limit]:
+    def unused(self) -> list[LimitEntry]:
         stated = [limit for limit in self.limits if limit.threshold_pct is not None]
         return [limit for limit in stated if limit not in self.matched]
 
 
-def read(file: PathLike) -> list[Limit]:
-    path = Path(file)
+def read(limits: LimitsLike | None) -> list[LimitEntry]:
+    """Read limits from a TOML file, or from a list of dicts with the same keys."""
+    if limits is None:
+        return []
+    if not isinstance(limits, str | os.PathLike):
+        if not all(isinstance(entry, Mapping) for entry in limits):
+            raise LogpipeError("limits takes a file, or a list of dicts with one limit each.")
+        return [_limit(entry, f"limit {n}") for n, entry in enumerate(limits, 1)]
+    path = Path(limits)
     try:
         content = path.read_bytes()
         wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's > writes it
@@ -87,13 +112,13 @@ def read(file: PathLike) -> list[Limit]:
     return [_limit(entry, f"{path.name}, limit {n}") for n, entry in enumerate(entries, 1)]
 
 
-def check_labels(limits: Sequence[Limit], known: Collection[str]) -> None:
+def check_labels(limits: Sequence[LimitEntry], known: Collection[str]) -> None:
     for limit in limits:
         _only(limit.where, sorted({*known, *BUILT_IN}), limit.place, "label")
 
 
-def _limit(entry: dict[str, Any], place: str) -> Limit:
-    _only(entry, ["metric", "where", *_BOUNDS], place, "key")
+def _limit(entry: Mapping[str, Any], place: str) -> LimitEntry:
+    _only(entry, ["metric", "name", "where", "deadline", *_BOUNDS], place, "key")
     metric, where = entry.get("metric"), entry.get("where", {})
     if not isinstance(metric, str):
         raise LogpipeError(f'{place} needs a metric, such as metric = "latency_p50".')
@@ -110,7 +135,14 @@ def _limit(entry: dict[str, Any], place: str) -> Limit:
     if bounds.get("min", 0) > bounds.get("max", math.inf):
         raise LogpipeError(f"{place}: min is above max, so nothing could pass. Swap them.")
     labels = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in where.items()}
-    return Limit(place, metric, labels, **bounds)
+    if not isinstance(name := entry.get("name"), str | None):
+        raise LogpipeError(f'{place}: write a path or a sink as name = "cam -> display".')
+    if METRICS[metric].unit == "share" and not (bounds.keys() == {"max"} and bounds["max"] < 1):
+        raise LogpipeError(f'{place}: {metric} takes a share of the frames, as max = "1%".')
+    deadline = _number(entry.get("deadline", 0), "deadline", place, _UNITS["ms"])
+    if bool(deadline) != (metric == "missed_deadline"):
+        raise LogpipeError(f'{place}: missed_deadline, and it alone, needs deadline = "33 ms".')
+    return LimitEntry(place, metric, labels, name=name, deadline=deadline or None, **bounds)
 
 
 def _number(given: object, key: str, place: str, units: Mapping[str, float]) -> float:
@@ -129,9 +161,3 @@ def _only(given: Collection[str], known: Sequence[str], place: str, what: str) -
             raise LogpipeError(
                 f"{place}: there is no {what} {word}.{guess} The {what}s are {', '.join(known)}."
             )
-
-
-@cache
-def _pattern(value: str) -> re.Pattern[str]:
-    """As in --where, `*` is the only wildcard."""
-    return re.compile(".*".join(map(re.escape, re.split(r"\*+", value))), re.DOTALL)

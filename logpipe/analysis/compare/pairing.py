@@ -1,10 +1,11 @@
 """Like with like: runs are grouped by source and labels, and paired within each device."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from logpipe.analysis.compare.evidence import Run
+from logpipe.analysis.compare.evidence import ComparedRun
+from logpipe.analysis.configurations import usable
 from logpipe.errors import LogpipeError
 from logpipe.text import listed
 
@@ -19,8 +20,8 @@ class Cell:
     """The runs of one group on one device, failed ones included."""
 
     device: str
-    baseline: list[Run] = field(default_factory=list)
-    candidate: list[Run] = field(default_factory=list)
+    baseline: list[ComparedRun] = field(default_factory=list)
+    candidate: list[ComparedRun] = field(default_factory=list)
 
     @property
     def paired(self) -> bool:
@@ -38,45 +39,81 @@ class Group:
         return [cell for cell in self.cells if cell.paired]
 
 
-def usable(runs: Iterable[Run]) -> list[Run]:
-    return [run for run in runs if run.status != "failed"]
-
-
-def is_profiled(run: Run) -> bool:
+def is_profiled(run: ComparedRun) -> bool:
     return run.labels.get(PROFILED, "false") not in ("false", "0")
 
 
-def side_keys(baseline: Run, candidate: Run) -> frozenset[str]:
-    """The labels in which the sides are meant to differ."""
+# Labels in which a new build may well differ, and a run's value of each. Where each side has just
+# one value, the sides pair all the same, with a warning.
+SOFT: Mapping[str, Callable[[ComparedRun], str | None]] = {
+    PROFILED: lambda run: "true" if is_profiled(run) else None,
+    "precision": lambda run: run.identity.get("precision"),
+}
+
+
+def side_keys(baseline: ComparedRun, candidate: ComparedRun) -> frozenset[str]:
+    """List the labels in which the sides are meant to differ."""
     keys = baseline.side.keys | candidate.side.keys
+    # A label such as commit stands for its build.
+    described = {key for run in (baseline, candidate) for key in run.labels.keys() - run.identity}
+    if keys & described - {"device", "repeat"}:
+        keys |= {"build"}
     # Asking for another delegate turns XNNPACK off, so that label changes with it.
     return keys | {"xnnpack"} if "delegate" in keys else keys
 
 
-def pair(baseline: Sequence[Run], candidate: Sequence[Run], ignore: Collection[str]) -> list[Group]:
-    """Every group, paired or not. If none pairs, an error says what keeps the sides apart."""
-    free = {"repeat", *ignore, *side_keys(baseline[0], candidate[0])}
-    apart = free | {"device", PROFILED}
+def pair(
+    baseline: Sequence[ComparedRun], candidate: Sequence[ComparedRun], ignore: Collection[str]
+) -> list[Group]:
+    """Group the runs, whether or not the other side has their like."""
+    free = _free_keys(baseline, candidate, ignore)
     cells: dict[tuple[_Identity, str], Cell] = {}
     for runs in (baseline, candidate):
         for run in runs:
-            labels = frozenset(item for item in run.labels.items() if item[0] not in apart)
-            device = NO_DEVICE if "device" in free else run.labels.get("device", NO_DEVICE)
-            cell = cells.setdefault(((run.source, labels), device), Cell(device))
+            labels = _pairing_labels(run).items()
+            kept = frozenset(item for item in labels if item[0] not in free and item[0] not in SOFT)
+            device = NO_DEVICE if "device" in free else run.device or NO_DEVICE
+            cell = cells.setdefault(((run.source, kept), device), Cell(device))
             (cell.baseline if runs is baseline else cell.candidate).append(run)
     _adopt_early_failures(cells)
 
+    parts = [(identity, cell) for (identity, _), cell in cells.items()]
+    for key in sorted(SOFT.keys() - free):
+        parts = [
+            ((source, labels | {(key, value)} if value else labels), part)
+            for (source, labels), cell in parts
+            for value, part in _split(cell, key)
+        ]
     groups: dict[_Identity, list[Cell]] = defaultdict(list)
-    for ((source, labels), _), cell in cells.items():
-        for profiled, part in [(False, cell)] if PROFILED in free else _by_profiling(cell):
-            groups[source, labels | {(PROFILED, "true")} if profiled else labels].append(part)
-    if not any(cell.paired for cell in cells.values()):
-        raise LogpipeError(_why_nothing_pairs(baseline, candidate, free | {PROFILED}))
+    for identity, cell in parts:
+        groups[identity].append(cell)
     found = [
-        Group(source, dict(sorted(labels)), sorted(parts, key=lambda cell: cell.device))
-        for (source, labels), parts in groups.items()
+        Group(source, dict(sorted(labels)), sorted(own, key=lambda cell: cell.device))
+        for (source, labels), own in groups.items()
     ]
     return sorted(found, key=lambda group: (group.source, list(group.labels.items())))
+
+
+def require_a_pair(
+    groups: Sequence[Group],
+    baseline: Sequence[ComparedRun],
+    candidate: Sequence[ComparedRun],
+    ignore: Collection[str],
+) -> None:
+    """If no group has both sides on one device, raise an error that says what keeps them apart."""
+    if not any(group.paired for group in groups):
+        free = _free_keys(baseline, candidate, ignore) | {PROFILED}
+        raise LogpipeError(_why_nothing_pairs(baseline, candidate, free))
+
+
+def _free_keys(
+    baseline: Sequence[ComparedRun], candidate: Sequence[ComparedRun], ignore: Collection[str]
+) -> set[str]:
+    return {*ignore, *side_keys((baseline or candidate)[0], candidate[0])}
+
+
+def _pairing_labels(run: ComparedRun) -> dict[str, str]:
+    return run.identity | {"build": run.build} if run.build else run.identity
 
 
 def _adopt_early_failures(cells: dict[tuple[_Identity, str], Cell]) -> None:
@@ -95,25 +132,29 @@ def _adopt_early_failures(cells: dict[tuple[_Identity, str], Cell]) -> None:
             min(homes, key=lambda cell: len(cell.candidate)).candidate += cells.pop(key).candidate
 
 
-def _by_profiling(cell: Cell) -> list[tuple[bool, Cell]]:
-    """Keep profiled runs apart from the others, unless that would leave nothing to compare."""
-    parts: dict[bool, Cell] = defaultdict(lambda: Cell(cell.device))
+def _split(cell: Cell, key: str) -> list[tuple[str | None, Cell]]:
+    """Keep runs apart by one of the `SOFT` labels, unless that would leave nothing to compare."""
+    parts: dict[str | None, Cell] = defaultdict(lambda: Cell(cell.device))
     for run in cell.baseline:
-        parts[is_profiled(run)].baseline.append(run)
+        parts[SOFT[key](run)].baseline.append(run)
     for run in cell.candidate:
-        parts[is_profiled(run)].candidate.append(run)
+        parts[SOFT[key](run)].candidate.append(run)
     failure_astray = any(not (part.baseline or usable(part.candidate)) for part in parts.values())
-    if cell.paired and (failure_astray or not any(part.paired for part in parts.values())):
-        return [(False, cell)]
+    no_pair = len(parts) == 2 and not any(part.paired for part in parts.values())
+    if cell.paired and (failure_astray or no_pair):
+        return [(None, cell)]
     return list(parts.items())
 
 
-def _why_nothing_pairs(baseline: Sequence[Run], candidate: Sequence[Run], free: set[str]) -> str:
-    def values(runs: Sequence[Run], key: str) -> set[str]:
+def _why_nothing_pairs(
+    baseline: Sequence[ComparedRun], candidate: Sequence[ComparedRun], free: set[str]
+) -> str:
+    def values(runs: Sequence[ComparedRun], key: str) -> set[str]:
         return {run.source if key == "source" else run.labels.get(key, "(none)") for run in runs}
 
     names = baseline[0].side.name, candidate[0].side.name
-    keys = {key for run in (*baseline, *candidate) for key in run.labels} - free
+    keys = {key for run in (*baseline, *candidate) for key in _pairing_labels(run)}
+    keys = (keys | {"device"}) - free
     found = {key: (values(baseline, key), values(candidate, key)) for key in ["source", *keys]}
     # A label with no value in common is a cause alone. Failing that, it is their combination.
     causes = (
@@ -126,7 +167,10 @@ def _why_nothing_pairs(baseline: Sequence[Run], candidate: Sequence[Run], free: 
         old, new = (listed(sorted(each), 8) for each in found[key])
         lines.append(f"  {key}: {old} in {names[0]}; {new} in {names[1]}")
     if "source" in causes:
-        lines.append("Sources measure in different ways, and are never compared with each other.")
+        lines.append(
+            "Sources measure in different ways, so there is no verdict between them. "
+            "`logpipe matrix --by source` sets them side by side."
+        )
     else:
         flags = " ".join(f"--ignore-label {key}" for key in sorted(causes))
         lines.append(f"If that difference is meant, add {flags}.")

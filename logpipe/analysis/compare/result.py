@@ -1,12 +1,12 @@
 """What a comparison found. `--format json` is these fields, under these names."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Verdict = Literal["pass", "inconclusive", "regression"]
 Method = Literal["exact", "welch", "pooled", "paired", "single"]
-CheckKind = Literal["failure", "delegate", "measurement", "budget"]
+CheckKind = Literal["failure", "delegate", "measurement", "budget", "coverage"]
 
 
 SEVERITY: Mapping[Verdict | None, int] = {None: 0, "pass": 0, "inconclusive": 1, "regression": 2}
@@ -40,6 +40,13 @@ class MetricChange:
     method: Method
     more_runs: int | None
     """If inconclusive, about how many more runs per side and device would settle it."""
+    cause: str | None = None
+    """For a 99th percentile that does not pass, the layer or element behind the slow frames."""
+
+    @property
+    def improved(self) -> bool:
+        """The whole interval is on the good side, and the change is at least 1%."""
+        return self.high is not None and self.high < 0 and self.change <= -0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +58,11 @@ class LayerChange:
     layer: str
     delta_ms: float
     status: Literal["matched", "added", "removed", "unexplained"]
+    baseline_ms: float | None = None
+    candidate_ms: float | None = None
+    """None on the side that lacks the layer."""
+    device: str | None = None
+    """Set in `Comparison.device_layers`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,3 +105,7 @@ class Comparison:
     layers: tuple[LayerChange, ...]
     """Largest change first, with what no layer explains at the end."""
     warnings: tuple[str, ...]
+    where: Mapping[str, str] = field(default_factory=dict)
+    """The filter on both sides."""
+    device_layers: tuple[LayerChange, ...] = ()
+    """As `layers`, for each of the worst single devices that do not pass."""

@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from logpipe.defaults import PathLike
@@ -30,6 +30,7 @@ class Side:
     prefix: str = ""  # for run names, which two temporary databases may share
     problems: tuple[str, ...] | None = None  # met while reading a path; None for stored runs
     copies: tuple[str, ...] = ()  # files of a path that repeat another's bytes
+    where: Where = field(default_factory=dict)  # the filter that both sides share
 
 
 @contextmanager
@@ -70,7 +71,7 @@ def _from_labels(labels: dict[str, str], database: Database, where: Where) -> Si
         for wanted in (labels, where, {**where, **labels}):
             selected(database, wanted)  # raises, and lists the values that exist
         raise LogpipeError(f"--where leaves no run of {name}. Leave the sides' labels out of it.")
-    return Side(name, database, both, frozenset(labels))
+    return Side(name, database, both, frozenset(labels), where=where)
 
 
 @contextmanager
@@ -95,7 +96,7 @@ def _from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
         keys = frozenset(key for key, _, value in pairs if value and is_label_key(key))
         with open_read_only(db) as database:
             selected(database, where)
-            yield Side(name, database, condition(where), keys, f"{name}: ", problems, copies)
+            yield Side(name, database, condition(where), keys, f"{name}: ", problems, copies, where)
 
 
 def _short(path: Path, paths: list[Path]) -> str:

@@ -6,11 +6,14 @@ from statistics import fmean
 
 from logpipe.analysis.compare import inference
 from logpipe.analysis.compare.inference import Estimate
-from logpipe.analysis.compare.metrics import Measured
+from logpipe.analysis.compare.measured import Measured
 from logpipe.analysis.compare.pairing import Cell
 from logpipe.analysis.compare.result import MetricChange, Verdict
+from logpipe.model.metrics import MetricKey
 
-Thresholds = Callable[[str, Sequence[Cell]], float]  # for a metric on these devices, as a share
+Thresholds = Callable[
+    [MetricKey, Sequence[Cell]], float
+]  # for a metric on these devices, as a share
 
 UNNAMED_DEVICE = "(no device)"
 
@@ -36,7 +39,7 @@ def judge(figures: Sequence[Measured], thresholds: Thresholds) -> list[MetricCha
 
 def _tests(measured: Measured, thresholds: Thresholds) -> Iterator[_Test]:
     def test(cells: Sequence[Cell], estimate: Estimate, *, alone: bool) -> _Test:
-        threshold = thresholds(measured.key.metric, cells)
+        threshold = thresholds(measured.key, cells)
         bound = measured.metric.difference(threshold)
         return _Test(measured, cells, alone, estimate, threshold, bound, estimate.verdict(bound))
 

@@ -1,10 +1,11 @@
-"""Names and numbers as every form of a comparison spells them."""
+"""Names and numbers as every form of a comparison writes them."""
 
 from collections.abc import Collection, Mapping
 
 from logpipe import text
 from logpipe.analysis.compare.result import MetricChange
 from logpipe.model.labels import format_labels
+from logpipe.model.metrics import SLOWEST_PAD, metric_named
 
 
 def group_title(source: str | None, labels: Mapping[str, str]) -> str:
@@ -19,16 +20,19 @@ def telling(labels: Mapping[str, str], shared: Collection[tuple[str, str]]) -> d
 
 
 def metric_title(metric: str, name: str, *, with_name: bool = False) -> str:
-    title = metric.replace("_", " ")
-    if metric.startswith("memory_"):
-        return "arena" if metric == "memory_arena" else title
-    return f"{title} {name}" if with_name and metric.startswith("latency") else title
+    """Name a metric. A sink's rate always has its name, as a pipeline has several rates."""
+    title = metric_named(metric).title
+    if metric == "throughput":
+        with_name = name not in (SLOWEST_PAD.name, "inference", "")
+    elif metric.startswith(("memory_", "layer_time", "power")):
+        with_name = False
+    return f"{title} {name}" if with_name else title
 
 
 def amount(value: float, unit: str) -> str:
-    if unit == "1/s":
-        return f"{text.figure(value)}/s"
-    return text.size(value) if unit == "bytes" else text.milliseconds(value)
+    if show := {"ms": text.milliseconds, "bytes": text.size, "share": text.percent}.get(unit):
+        return show(value)
+    return text.figure(value) + ("/s" if unit == "1/s" else f" {unit}")
 
 
 def signed_ms(value: float) -> str:

@@ -12,13 +12,16 @@ def render(comparison: Comparison) -> str:
     summary = summarise(comparison, _MOST_ROWS)
     blocks = [
         f"**{summary.verdict}** {for_markdown(f'{summary.sides}: {summary.reason}')}",
-        for_markdown(", ".join(summary.coverage)),
+        for_markdown("; ".join(summary.coverage)),
     ]
     if summary.rows:
         columns = [tables.Column("group", "runs of"), *summary.columns]
         blocks.append(tables.as_markdown(summary.rows, columns))
     if summary.rows_left_out:
         blocks.append(summary.rows_left_out)
+    if summary.layer_rows:
+        columns = [tables.Column("group", "runs of"), *summary.layer_columns]
+        blocks += ["**Where**", tables.as_markdown(summary.layer_rows, columns)]
     for title, lines in summary.sections.items():
         blocks += [f"**{title}**", "\n".join(f"- {for_markdown(line)}" for line in lines)]
     return "\n\n".join(blocks)

@@ -10,7 +10,7 @@ from logpipe.rendering import tables
 def as_json(comparison: Comparison) -> str:
     tabular = {
         name: list(map(_record, getattr(comparison, name)))
-        for name in ("metrics", "checks", "layers")
+        for name in ("metrics", "checks", "layers", "device_layers")
     }
     coverage = _record(comparison.coverage)
     return tables.as_json({**_record(comparison), **tabular, "coverage": coverage})

@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.inference import MOST_RUNS
 from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, MetricChange
+from logpipe.model.labels import format_labels
 from logpipe.rendering.tables import Column
+from logpipe.reporting.comparison import where
 from logpipe.reporting.comparison.arranging import (
     Names,
     badness,
     group_of,
     group_order,
-    largest_steps,
-    layers_by_group,
     sides_of,
     with_devices,
 )
 from logpipe.text import counted, listed
 
-_DEVICES, _LAYERS, _LINES = 10, 4, 8  # how many are named before "and N more"
+_DEVICES, _LINES = 10, 8  # how many are named before "and N more"
+_NAMED = 4  # devices in the line under the verdict
 _SHORT_TITLE = 10
 
 
@@ -33,21 +34,19 @@ class Summary:
     columns: Sequence[Column]
     rows: Sequence[dict[str, str]]  # each has its `group` too
     rows_left_out: str | None
+    layer_columns: Sequence[Column]
+    layer_rows: Sequence[dict[str, str]]  # the table "Where"; each has its `group` too
     sections: dict[str, list[str]]  # lines under a title
 
 
 def summarise(comparison: Comparison, most_rows: int) -> Summary:
     names = Names(comparison)
-    fleet = [row for row in comparison.metrics if row.device is None]
-    # The worst group comes first, and its metrics keep their usual order.
-    order = group_order(comparison)
-    fleet.sort(key=lambda row: order[group_of(row)])
+    fleet = _shown_rows(comparison)
     shown = set(map(id, sorted(fleet, key=lambda row: -SEVERITY[row.verdict])[:most_rows]))
     rest = len(fleet) - len(shown)
     sections = {
         "Checks": _checks(comparison.checks, names),
         "Worst devices": list(_devices(comparison, names)),
-        "Where": list(_layers(comparison, names)),
         "To settle it": list(_advice(comparison, names)),
     }
     sections = {title: _first(lines, _LINES) for title, lines in sections.items()}
@@ -58,10 +57,33 @@ def summarise(comparison: Comparison, most_rows: int) -> Summary:
         reason=_reason(comparison, names),
         coverage=list(_coverage(comparison)),
         columns=_columns(comparison, fleet),
+        layer_columns=[
+            Column("layer", "layer"),
+            *_side_columns(comparison),
+            Column("change", "change", str),
+        ],
+        layer_rows=where.rows(comparison, names),
         rows=[_cells(row, names) for row in fleet if id(row) in shown],
         rows_left_out=f"{counted(rest, 'more row')} in --format json or csv." if rest else None,
         sections={title: lines for title, lines in sections.items() if lines},
     )
+
+
+def _shown_rows(comparison: Comparison) -> list[MetricChange]:
+    """Order the rows, worst group first. Where only single devices fail, theirs come before it."""
+    order = group_order(comparison)
+    failing = [
+        row
+        for fleet, rows in with_devices(comparison)
+        for row in rows
+        if SEVERITY[row.verdict] > SEVERITY[fleet.verdict]
+    ]
+    worst = sorted(failing, key=badness, reverse=True)
+    devices = list(dict.fromkeys((group_of(row), row.device) for row in worst))[:_DEVICES]
+    own = [row for row in comparison.metrics if (group_of(row), row.device) in devices]
+    own.sort(key=lambda row: devices.index((group_of(row), row.device)))
+    fleet = [row for row in comparison.metrics if row.device is None]
+    return sorted([*own, *fleet], key=lambda row: order[group_of(row)])
 
 
 def _reason(comparison: Comparison, names: Names) -> str:
@@ -74,25 +96,39 @@ def _reason(comparison: Comparison, names: Names) -> str:
         what = names.group(group_of(first)) if names.several else first.labels.get("model")
         alike = [each for each in checks if replace(each, device=first.device) == first]
         return _placed(first.message, what, [each.device for each in alike if each.device])
+    if clear := [row for row in fleet if row.improved and row.change < -row.threshold]:
+        row = min(clear, key=lambda row: (row.unit != "ms", row.change))
+        return f"{_improvement(row)}, {names.full(row)} {wording.change(row)}"
     if verdict == "pass":  # the row that came nearest to its limit
         row = max(fleet, key=lambda row: (row.high or 0) - row.threshold)
     else:
         row = max(fleet or rows, key=badness)
     on = f" on {row.device}" if row.device else ""
     lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
-    return f"{lead}{names.full(row)}{on} {wording.change(row)}, limit {wording.limit(row)}"
+    cause = f", because of {row.cause}" if row.cause else ""
+    return f"{lead}{names.full(row)}{on} {wording.change(row)}, limit {wording.limit(row)}{cause}"
+
+
+def _improvement(row: MetricChange) -> str:
+    return "faster" if row.unit in ("ms", "1/s") else "lower"
 
 
 def _coverage(comparison: Comparison) -> Iterator[str]:
     found = comparison.coverage
+    if comparison.where:
+        yield f"only {format_labels(comparison.where)}"
     if devices := {*found.paired_devices, *found.lack_baseline, *found.lack_candidate}:
-        yield f"{len(found.paired_devices):,} of {counted(len(devices), 'device')} paired"
+        paired = f"{len(found.paired_devices):,} of {counted(len(devices), 'device')} paired"
+        yield (
+            f"{paired}: {listed(found.paired_devices, _NAMED)}" if found.paired_devices else paired
+        )
     for lacking, side in (
         (found.lack_candidate, comparison.candidate),
         (found.lack_baseline, comparison.baseline),
     ):
         if lacking:
-            yield f"{len(lacking):,} {'lacks' if len(lacking) == 1 else 'lack'} {side}"
+            verb = "lacks" if len(lacking) == 1 else "lack"
+            yield f"{len(lacking):,} {verb} {side}: {listed(lacking, _NAMED)}"
     yield f"{counted(found.candidate_runs, 'run')} against {found.baseline_runs:,}"
     for runs, fate in (
         (found.partial_runs, "cut short"),
@@ -103,15 +139,18 @@ def _coverage(comparison: Comparison) -> Iterator[str]:
             yield f"{counted(len(runs), 'run')} {fate}"
 
 
-def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Column]:
+def _side_columns(comparison: Comparison) -> list[Column]:
     old, new = (side.rpartition("=")[2] for side in (comparison.baseline, comparison.candidate))
     if old == new or max(len(old), len(new)) > _SHORT_TITLE:
         old, new = "baseline", "candidate"
+    return [Column("baseline", old, str), Column("candidate", new, str)]
+
+
+def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Column]:
     limits = [Column("limit", "limit", str)] if len({row.threshold for row in fleet}) > 1 else []
     return [
         Column("metric", "metric"),
-        Column("baseline", old, str),
-        Column("candidate", new, str),
+        *_side_columns(comparison),
         Column("change", "change [95%]", str),
         *limits,
         Column("verdict", "verdict"),
@@ -120,13 +159,13 @@ def _columns(comparison: Comparison, fleet: Sequence[MetricChange]) -> list[Colu
 
 def _cells(row: MetricChange, names: Names) -> dict[str, str]:
     return {
-        "group": names.group(group_of(row)),
+        "group": names.group(group_of(row)) + (f" on {row.device}" if row.device else ""),
         "metric": names.metric(row),
         "baseline": wording.amount(row.baseline, row.unit),
         "candidate": wording.amount(row.candidate, row.unit),
         "change": wording.change(row),
         "limit": wording.limit(row),
-        "verdict": row.verdict or "",
+        "verdict": _improvement(row) if row.improved else row.verdict or "undecided",
     }
 
 
@@ -166,13 +205,6 @@ def _devices(comparison: Comparison, names: Names) -> Iterator[str]:
         if parts:
             lines.append((badness(named[0]), f"{names.full(fleet)}: {listed(parts, _DEVICES)}"))
     return (line for _, line in sorted(lines, reverse=True))
-
-
-def _layers(comparison: Comparison, names: Names) -> Iterator[str]:
-    for title, layers in layers_by_group(comparison).items():
-        if steps := largest_steps(layers, _LAYERS):
-            parts = ", ".join(f"{name} {wording.signed_ms(ms)}" for name, ms in steps)
-            yield f"{names.group(title)}: {parts}" if names.several else parts
 
 
 def _advice(comparison: Comparison, names: Names) -> Iterator[str]:

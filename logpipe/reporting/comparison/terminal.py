@@ -10,7 +10,7 @@ from logpipe.reporting.comparison.summary import summarise
 
 _MOST_ROWS = 40
 _INDENT = "  "
-_LISTS = ("Worst devices", "Where")  # sections of names with figures; the others are prose
+_LISTS = ("Worst devices",)  # sections of names with figures; the others are prose
 
 
 def render(comparison: Comparison) -> str:
@@ -23,6 +23,11 @@ def render(comparison: Comparison) -> str:
         lines += ["", tables.as_terminal(summary.rows, summary.columns, lambda row: row["group"])]
     if summary.rows_left_out:
         lines.append(summary.rows_left_out)
+    if summary.layer_rows:
+        table = tables.as_terminal(
+            summary.layer_rows, summary.layer_columns, lambda row: row["group"]
+        )
+        lines += ["", "Where", table]
     for title, section in summary.sections.items():
         split = _phrases if title in _LISTS else lambda prose: [prose]
         lines += ["", title, *(_filled(split(line), _INDENT) for line in section)]
@@ -33,8 +38,9 @@ def besides_metrics(comparison: Comparison) -> list[str]:
     """The verdict, and all that a table of metrics does not say, as single lines."""
     summary = summarise(comparison, _MOST_ROWS)
     notes = [f"{title}: {line}" for title, lines in summary.sections.items() for line in lines]
+    notes += [f"Where: {r['group']}: {r['layer']} {r['change']}" for r in summary.layer_rows]
     headline = f"{summary.verdict}  {summary.sides}: {summary.reason}"
-    return [headline, ", ".join(summary.coverage), *notes]
+    return [headline, "; ".join(summary.coverage), *notes]
 
 
 def _phrases(line: str) -> list[str]:
