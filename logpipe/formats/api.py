@@ -3,28 +3,21 @@
 import io
 import os
 import re
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeVar
-
-import polars as pl
 
 from logpipe.formats import limits
 from logpipe.formats.options import Option
 from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.model.runs import Run
-from logpipe.model.series import Block
+from logpipe.model.samples import SampleSink
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 HEAD_BYTES = 2048
 CHUNK_BYTES = 8 << 20
-# A polars query costs as much as plain Python spends on a few hundred lines. So bulk readers
-# parse files up to this size in plain Python, and only larger ones with polars.
-SMALL_BYTES = 256 << 10
 
 
 class File(NamedTuple):
@@ -89,22 +82,6 @@ def _shrank(file: File) -> InputRejected:
     return InputRejected(Code.UNREADABLE, message, file.path)
 
 
-@dataclass(frozen=True)
-class SampleSink:
-    """Where a chunk leaves its samples: in memory, or as a Parquet part in `folder`."""
-
-    folder: Path | None = None
-
-    def put(self, samples: pl.DataFrame) -> Block:
-        if self.folder is None:
-            return Block(samples)
-        # A task that is run again writes another name, so no half-written part is ever loaded.
-        part = self.folder / f"{uuid.uuid4().hex}.parquet"
-        with part.open("wb") as stream:
-            samples.write_parquet(stream, compression="uncompressed", statistics=False)
-        return Block(part)
-
-
 @dataclass
 class ParseContext:
     """One recording being read: its files go in, its runs come out."""
@@ -114,7 +91,6 @@ class ParseContext:
     sink: SampleSink = field(default_factory=SampleSink)
     mapper: Callable[..., Iterable[Any]] = map
     chunk_bytes: int = CHUNK_BYTES
-    small_bytes: int = SMALL_BYTES
     companions: Sequence[File] = ()  # the neighbours that `Detect.companion` accepts
     claimed: bool = False  # the files came from `Detect.claim`, not from a search of their text
 

@@ -10,10 +10,11 @@ import polars as pl
 
 from logpipe.errors import LogpipeError, is_disk_full
 from logpipe.formats import limits, registry
-from logpipe.formats.api import CHUNK_BYTES, ParseContext, SampleSink
+from logpipe.formats.api import CHUNK_BYTES, ParseContext
 from logpipe.ingestion.discovery import Recording, unreadable
 from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.model.runs import Run
+from logpipe.model.samples import SampleSink
 from logpipe.store.batch import Batch, pack
 
 MESSAGES_PER_CODE = 5  # more than that in one file are counted into the last
@@ -41,10 +42,10 @@ def read_batch(
 ) -> tuple[list[Outcome], Batch]:
     outcomes = [_read(recording, options, scratch, mapper) for recording in recordings]
     try:
-        batch = pack([run for outcome in outcomes for run in outcome.runs])
+        batch = pack([run for outcome in outcomes for run in outcome.runs], mapper)
     except _BUGS:
         outcomes = list(map(_if_storable, outcomes, recordings))
-        batch = pack([run for outcome in outcomes for run in outcome.runs])
+        batch = pack([run for outcome in outcomes for run in outcome.runs], mapper)
     light = iter(batch.runs)  # the series travel in the frames alone
     return [replace(each, runs=[next(light) for _ in each.runs]) for each in outcomes], batch
 

@@ -1,10 +1,9 @@
 """A series: one metric of one thing. `docs/architecture.md` says which series feed which view."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
-import polars as pl
+from logpipe.model.samples import Samples
 
 Unit = Literal["ms", "bytes", "share", "1/s", "bit/s", "count", "cycles", "number"]
 Kind = Literal[
@@ -29,33 +28,8 @@ Kind = Literal[
     "thread",
     "process",
     "gna",
+    "counter",  # a trace's own
 ]
-
-
-@dataclass(eq=False)
-class Block:
-    """The samples of one chunk of a bulk file: a frame, or a Parquet file that holds it.
-
-    Its columns are `key` (UInt32, counting from 0), `time` and `value` (Float64).
-    """
-
-    data: pl.DataFrame | Path
-
-
-class Slice(NamedTuple):
-    """The rows of a block that have one key, and how they become a series' samples.
-
-    A chunk is parsed without knowing what came before it. The shifts add that afterwards: clock
-    wraps, running sums. A stored number is `(raw + shift) / per_unit`.
-    """
-
-    block: Block
-    key: int
-    rows: int
-    time_shift: float = 0.0
-    time_per_ms: float = 1.0
-    value_shift: float = 0.0
-    value_per_unit: float = 1.0
 
 
 @dataclass(slots=True)
@@ -89,9 +63,10 @@ class Series:
     p90: float | None = None
     p99: float | None = None
 
+    # A few samples go in the two lists. Many go in `samples`, and follow those in the lists.
     times_ms: list[float | None] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
-    slices: list[Slice] = field(default_factory=list)
+    samples: Samples = field(default_factory=Samples)
 
     def add(self, value: float, time_ms: float | None = None) -> None:
         """Append a sample."""

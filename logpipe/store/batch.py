@@ -1,30 +1,31 @@
 """Runs as polars frames, made once for many recordings: a frame per small file costs too much."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import attrgetter
-from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from logpipe.model.runs import Run
-from logpipe.model.series import Block, Slice
+from logpipe.model.samples import Floats, Samples
+from logpipe.model.series import Series
+from logpipe.store import sample_frames, summaries
 from logpipe.store.run_tables import RUN_TABLES
+from logpipe.store.sample_frames import Piece
 
-SUMMARY = ("total", "mean", "min", "max", "p50", "p90", "p99")
 _SERIES = {
     **dict.fromkeys(
         ("kind", "name", "metric", "unit", "phase", "op_type", "note", "track"), pl.String
     ),
     **dict.fromkeys(("position", "instance", "subgraph", "n"), pl.Int64),
-    **dict.fromkeys(("per_pass", *SUMMARY), pl.Float64),
+    **dict.fromkeys(("per_pass", "mean", *summaries.COLUMNS), pl.Float64),
     "additive": pl.Boolean,
 }
-_SAMPLES = {"series": pl.Int64, "time_ms": pl.Float64, "value": pl.Float64}
 
-_Routes = list[tuple[int, Slice]]  # each slice, and the series that it belongs to
+Mapper = Callable[..., Iterable[Any]]
 
 
 @dataclass
@@ -35,53 +36,86 @@ class Batch:
     series: pl.DataFrame
     tables: dict[str, pl.DataFrame]
     samples: pl.DataFrame
-    parts: dict[Block, _Routes]  # samples that wait on disk
+    pieces: list[Piece]  # the samples that wait in scratch files
 
-    def sample_frames(self, rows: int) -> Iterator[pl.DataFrame]:
-        """All the samples, about `rows` at a time."""
-        frames = [self.samples]
-        for block, routes in self.parts.items():
-            if sum(map(len, frames)) >= rows:
-                yield pl.concat(frames)
-                frames = []
-            frames += _route(block, routes)
-        yield pl.concat(frames)
+    def sample_frames(self) -> Iterator[pl.DataFrame]:
+        return chain([self.samples], map(sample_frames.read_piece, self.pieces))
 
 
-def pack(runs: Sequence[Run]) -> Batch:
-    fields = attrgetter(*_SERIES)
-    rows: list[tuple[object, ...]] = []
-    ids: list[int] = []
-    times: list[float | None] = []
-    values: list[float] = []
-    blocks: dict[Block, _Routes] = {}
-    for number, run in enumerate(runs):
-        for series in run.series:
-            ids += [len(rows)] * len(series.values)
-            times += series.times_ms
-            values += series.values
-            for piece in series.slices:
-                blocks.setdefault(piece.block, []).append((len(rows), piece))
-            count = len(series.values) + sum(piece.rows for piece in series.slices)
-            rows.append((number, count, *fields(series)))
-    if not all(map(math.isfinite, values)):
+def pack(runs: Sequence[Run], mapper: Mapper = map) -> Batch:
+    """Frame the runs and summarise their samples. Long series are spread over `mapper`."""
+    series = [each for run in runs for each in run.series]
+    counts = [len(each.values) + each.samples.rows for each in series]
+    spilled = {n: _all_samples(each) for n, each in enumerate(series) if each.samples.spilled}
+    held = [n for n, count in enumerate(counts) if count and n not in spilled]
+    held_counts = [counts[n] for n in held]
+    times, values = _concatenate(series[n] for n in held)
+    if not np.isfinite(values).all():
         raise ValueError("a sample is not a finite number")
 
-    parts = {block: routes for block, routes in blocks.items() if isinstance(block.data, Path)}
-    samples = pl.DataFrame([ids, times, values], _SAMPLES, orient="col", strict=False)
-    routed = (_route(block, routes) for block, routes in blocks.items() if block not in parts)
-    samples = pl.concat([samples, *chain.from_iterable(routed)])
-    numbers = pl.col(pl.Float64)
+    found = np.full((len(series), len(summaries.COLUMNS)), np.nan)
+    found[held] = summaries.summarise_adjacent(values, held_counts)
+    if spilled:
+        parts = mapper(summaries.summarise, _tasks(spilled.values()))
+        found[list(spilled)] = np.concatenate(list(parts))
+    run_of = [number for number, run in enumerate(runs) for _ in run.series]
+    given = _frame(list(map(attrgetter(*_SERIES), series)), _SERIES).with_columns(
+        run=pl.Series(run_of, dtype=pl.Int64), samples=pl.Series(counts, dtype=pl.Int64)
+    )
     blank = Run("")
     emptied = {table: getattr(blank, table) for table in RUN_TABLES}
     return Batch(
         runs=[replace(run, series=[], **emptied) for run in runs],
-        series=_frame(rows, {"run": pl.Int64, "samples": pl.Int64, **_SERIES})
-        .with_columns(pl.when(numbers.is_finite()).then(numbers))
-        .with_row_index("series"),
+        series=_with_summaries(given, found).with_row_index("series"),
         tables={table: rows for table in RUN_TABLES if len(rows := _run_table(runs, table))},
-        samples=samples,
-        parts=parts,
+        samples=sample_frames.frame(held, [0] * len(held), held_counts, times, values),
+        pieces=list(sample_frames.cut_into_pieces(spilled.items())),
+    )
+
+
+def _all_samples(series: Series) -> Samples:
+    samples = Samples.of(np.array(series.times_ms, np.float64), series.values)
+    samples.extend(series.samples)
+    return samples
+
+
+def _concatenate(series: Iterable[Series]) -> tuple[Floats, Floats]:
+    chunks = [(np.empty(0), np.empty(0))]
+    for each in series:
+        if each.values:
+            chunks.append((np.array(each.times_ms, np.float64), np.array(each.values, np.float64)))
+        chunks += each.samples
+    times, values = zip(*chunks, strict=True)
+    return np.concatenate(times), np.concatenate(values)
+
+
+def _tasks(series: Iterable[Samples]) -> list[list[Samples]]:
+    """Gather short series, so that each task is worth sending to a worker."""
+    tasks: list[list[Samples]] = []
+    rows = sample_frames.ROWS_AT_ONCE
+    for samples in series:
+        if rows >= sample_frames.ROWS_AT_ONCE:
+            tasks.append([])
+            rows = 0
+        tasks[-1].append(samples)
+        rows += samples.rows
+    return tasks
+
+
+def _with_summaries(given: pl.DataFrame, found: Floats) -> pl.DataFrame:
+    """Keep what a reader has set, and take the rest from the samples."""
+    count = pl.when(pl.col("samples") > 0).then("samples")
+    made = {
+        name: pl.lit(pl.Series(cells))
+        for name, cells in zip(summaries.COLUMNS, found.T, strict=True)
+    }
+    made |= {"mean": made["total"] / count, "total": pl.when("additive").then(made["total"])}
+    finite = pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64))
+    return (
+        given.with_columns(finite)
+        .with_columns(pl.coalesce(name, value) for name, value in {**made, "n": count}.items())
+        .with_columns(finite)
+        .drop("additive")
     )
 
 
@@ -113,24 +147,3 @@ def _frame(
     return pl.DataFrame(
         [pl.Series(name, cells, schema[name]) for name, cells in zip(schema, columns, strict=True)]
     )
-
-
-def _route(block: Block, routes: _Routes) -> Iterator[pl.DataFrame]:
-    """The block's rows as samples of their series. Rows that no slice names are left out."""
-    rows = block.data
-    if isinstance(rows, Path):
-        rows = pl.read_parquet(rows, glob=False, hive_partitioning=False)
-    schema = {"series": pl.Int64, **dict.fromkeys(Slice._fields[3:], pl.Float64)}
-    while routes:  # a key that feeds two series takes a second pass
-        by_key = {piece.key: (series, *piece[3:]) for series, piece in routes}
-        routes = [(series, piece) for series, piece in routes if by_key[piece.key][0] != series]
-        # Keys are small, so two look-ups by position do the work of a join, in a third of the time.
-        places = pl.repeat(None, max(by_key) + 2, dtype=pl.UInt32, eager=True)
-        places.scatter(list(by_key), range(len(by_key)))
-        place = places.gather(rows["key"].clip(upper_bound=len(places) - 1))
-        table = _frame(list(by_key.values()), schema)[place.drop_nulls()]
-        yield table.hstack(rows.filter(place.is_not_null())).select(
-            "series",
-            time_ms=(pl.col("time") + pl.col("time_shift")) / pl.col("time_per_ms"),
-            value=(pl.col("value") + pl.col("value_shift")) / pl.col("value_per_unit"),
-        )

@@ -44,7 +44,7 @@ class StoredRecording:
     modified_at: datetime | None = None
 
     def row(self) -> dict[str, Any]:
-        """Return it as a row of its table, in values that JSON can hold."""
+        """Return it as a row of its table."""
         return {
             "recording_id": self.id,
             "path": self.path,
@@ -54,7 +54,7 @@ class StoredRecording:
             "readers_version": self.readers_version,
             "options": json.dumps(self.options),
             "formats": self.formats,
-            "modified_at": self.modified_at and self.modified_at.isoformat(),
+            "modified_at": self.modified_at,
         }
 
 

@@ -1,60 +1,78 @@
-"""Exact summaries of newly stored samples, in bounded memory.
+"""Exact summaries of samples, in bounded memory. They are made where the logs are read."""
 
-DuckDB's quantiles hold every value and cannot spill to disk. So series are summarised a few at a
-time, and one that is too long even alone is ranked by a sort, which can.
-"""
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
-from collections.abc import Iterator, Sequence
+import numpy as np
+from numpy.typing import NDArray
 
-from logpipe.store.database import Database
+from logpipe.model.samples import Floats, Samples
 
-VALUES_AT_ONCE = 5_000_000
+COLUMNS = ("total", "min", "max", "p50", "p90", "p99")
+VALUES_AT_ONCE = 4_000_000
+_QUANTILES = np.array([0, 1, 0.5, 0.9, 0.99])
+_BINS = 4096
 
-_PLAIN = "count(*) AS n, fsum(value) AS total, min(value) AS min, max(value) AS max"
-_TOGETHER = f"""
-    SELECT series_id, {_PLAIN}, quantile_cont(value, [0.5, 0.9, 0.99]) AS quantiles
-    FROM _logpipe.samples WHERE series_id BETWEEN {{first}} AND {{last}}
-    GROUP BY series_id"""
-_ALONE = f"""
-    WITH ranked AS (
-        SELECT value, count(*) AS ties, sum(count(*)) OVER (ORDER BY value) AS through
-        FROM _logpipe.samples WHERE series_id = {{first}}
-        GROUP BY value
-    ),
-    neighbours AS (
-        SELECT place, min(value) AS below, max(value) AS above
-        FROM (SELECT unnest([0.5, 0.9, 0.99])::DOUBLE * ({{count}} - 1) AS place)
-        JOIN ranked ON through > floor(place) AND through - ties <= ceil(place)
-        GROUP BY place
-    )
-    SELECT series_id, {_PLAIN}, (
-        SELECT list(below + (above - below) * (place - floor(place)) ORDER BY place) FROM neighbours
-    )
-    FROM _logpipe.samples WHERE series_id = {{first}}
-    GROUP BY series_id"""
+_Ranks = NDArray[np.intp]
 
 
-def summarise(database: Database, first_id: int, counts: Sequence[int]) -> None:
-    """Fill the temporary table `summaries` for the series from `first_id` on, of these lengths."""
-    database.execute(
-        "CREATE OR REPLACE TEMP TABLE summaries (series_id BIGINT, n BIGINT, "
-        "total DOUBLE, min DOUBLE, max DOUBLE, quantiles DOUBLE[])"
-    )
-    for first, last, count in _groups(counts):
-        template = _ALONE if count > VALUES_AT_ONCE else _TOGETHER
-        select = template.format(first=first_id + first, last=first_id + last, count=count)
-        database.execute(f"INSERT INTO temp.summaries {select}")
+def summarise_adjacent(values: Floats, counts: Sequence[int]) -> Floats:
+    """Give a row of COLUMNS for each series, whose values follow each other. None is empty."""
+    lengths = np.array(counts, np.intp)
+    starts = lengths.cumsum() - lengths
+    totals = np.add.reduceat(values, starts, dtype=np.longdouble)
+    ordered = values.copy()
+    for start, count in zip(starts.tolist(), counts, strict=True):
+        ordered[start : start + count].sort()
+    return _summaries(totals, lengths, lambda ranks: ordered[starts[:, None] + ranks])
 
 
-def _groups(counts: Sequence[int]) -> Iterator[tuple[int, int, int]]:
-    """First index, last index and size of each stretch of series that fits in memory."""
-    first = size = 0
-    for index, count in enumerate(counts):
-        if size and size + count > VALUES_AT_ONCE:
-            yield first, index - 1, size
-            size = 0
-        if not size:
-            first = index
-        size += count
-    if size:
-        yield first, len(counts) - 1, size
+def summarise(series: Iterable[Samples]) -> Floats:
+    """Give a row of COLUMNS for each series, however long."""
+    return np.concatenate([_summarise_one(samples) for samples in series])
+
+
+def _summarise_one(samples: Samples) -> Floats:
+    if samples.rows <= VALUES_AT_ONCE:
+        return summarise_adjacent(np.concatenate(list(samples.values())), [samples.rows])
+    total = np.sum([values.sum(dtype=np.longdouble) for values in samples.values()], keepdims=True)
+    select = partial(_select, samples.values, samples.rows)
+    return _summaries(total, np.array([samples.rows]), select)
+
+
+def _summaries(
+    totals: NDArray[np.floating], counts: _Ranks, at_ranks: Callable[[_Ranks], Floats]
+) -> Floats:
+    """Interpolate each quantile between the two values that are nearest in rank."""
+    places = (counts[:, None] - 1) * _QUANTILES
+    ranks = np.hstack([np.floor(places), np.ceil(places)]).astype(np.intp)
+    below, above = np.hsplit(at_ranks(ranks), 2)
+    with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is stored as NULL
+        return np.column_stack([totals.astype(np.float64), below + (above - below) * (places % 1)])
+
+
+def _select(read: Callable[[], Iterator[Floats]], count: int, ranks: _Ranks) -> Floats:
+    """Find the values at these ranks. A histogram narrows them down until they can be sorted."""
+    if count <= VALUES_AT_ONCE:
+        return np.sort(np.concatenate(list(read())))[ranks]
+    ends = np.array([(values.min(), values.max()) for values in read() if len(values)])
+    low, high = ends.min(), ends.max()
+    found = np.where(ranks == 0, low, high)
+    if low == high:
+        return found
+
+    def bins(values: Floats) -> _Ranks:
+        return np.asarray((values - low) / (high - low) * _BINS, np.intp)
+
+    def inside(wanted: int) -> Iterator[Floats]:
+        return (values[bins(values) == wanted] for values in read())
+
+    counts = np.zeros(_BINS + 1, np.intp)
+    for values in read():
+        counts += np.bincount(bins(values), minlength=_BINS + 1)
+    before = counts.cumsum() - counts
+    bin_of = np.searchsorted(counts.cumsum(), ranks, side="right")
+    for each in np.unique(bin_of[(ranks > 0) & (ranks < count - 1)]):
+        own = bin_of == each
+        found[own] = _select(partial(inside, each), counts[each], ranks[own] - before[each])
+    return found

@@ -1,41 +1,26 @@
 """Writes batches of recordings. Each batch is one transaction, so none is ever half stored."""
 
-import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from logpipe.model.problems import Problem
-from logpipe.store import summaries
 from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import Database
 from logpipe.store.edits import delete_runs
 from logpipe.store.selection import literal
 
-ROWS_AT_ONCE = 1_000_000
 MEMORY_LIMIT = "250MB"
 
-# What a reader has set stands. The rest comes from the samples.
-_INSERT_SERIES = """
-    INSERT INTO _logpipe.series
-    SELECT
-        series + {first_series} AS id, run + {first_run}, kind, name, metric, unit, phase, op_type,
-        position, instance, subgraph, per_pass, note, samples,
-        coalesce(given.n, found.n),
-        coalesce(given.total, CASE WHEN additive THEN found.total END),
-        coalesce(given.mean, found.total / found.n),
-        coalesce(given.min, found.min),
-        coalesce(given.max, found.max),
-        coalesce(p50, quantiles[1]), coalesce(p90, quantiles[2]), coalesce(p99, quantiles[3]),
-        track
-    FROM frame AS given
-    LEFT JOIN temp.summaries AS found ON series_id = series + {first_series}
-    ORDER BY id"""
+_LABELS = pl.Map(pl.String, pl.String)
+# The columns whose type does not show in their values.
+_TYPES = dict.fromkeys(("labels", "log_labels", "given_labels"), _LABELS) | {
+    "formats": pl.Map(pl.String, pl.Int32)
+}
 
 
 class _ArrowStream:
@@ -69,48 +54,42 @@ class Writer:
             if database.value(f"SELECT count(*) FROM _logpipe.runs WHERE recording_id IN ({ids})"):
                 delete_runs(database, f"recording_id IN ({ids})")
             self._write_recordings(batch, recordings, first_run)
+            series_id = (pl.col("series").cast(pl.Int64) + first_series).alias("series_id")
+            run_id = (pl.col("run") + first_run).alias("run_id")
             for table, rows in batch.tables.items():
-                with self._frame(rows):
-                    database.execute(
-                        f"INSERT INTO _logpipe.{table} BY NAME "
-                        f"SELECT run + {first_run} AS run_id, * EXCLUDE (run) FROM frame"
-                    )
-            for samples in _prefetched(_numbered(batch)):
-                with self._frame(samples):
-                    database.execute(
-                        "INSERT INTO _logpipe.samples "
-                        f"SELECT series + {first_series}, sample_index, time_ms, value FROM frame"
-                    )
-            summaries.summarise(database, first_series, batch.series["samples"].to_list())
-            with self._frame(batch.series):
-                database.execute(
-                    _INSERT_SERIES.format(first_series=first_series, first_run=first_run)
-                )
+                self._insert(table, rows.select(run_id, pl.exclude("run")))
+            self._insert(
+                "series", batch.series.select(series_id, run_id, pl.exclude("series", "run"))
+            )
+            for samples in _prefetched(batch.sample_frames()):
+                self._insert("samples", samples.select(series_id, pl.exclude("series")))
 
     def relabel(self, recordings: Sequence[StoredRecording]) -> None:
         """Store the labels that these recordings and their runs have now."""
-        given = [{"id": each.id, "labels": json.dumps(each.given_labels)} for each in recordings]
+        given = [{"id": each.id, "labels": each.given_labels} for each in recordings]
         runs = [
-            {"name": run.name, "labels": json.dumps(run.labels)}
-            for each in recordings
-            for run in each.runs
+            {"name": run.name, "labels": run.labels} for each in recordings for run in each.runs
         ]
-        labels = "frame.labels::JSON::MAP(VARCHAR, VARCHAR) FROM frame"
+        labels = "frame.labels FROM frame"
         with self._database.transaction():
-            self._from_rows(
+            self._execute(
                 f"UPDATE _logpipe.recordings SET given_labels = {labels} WHERE recording_id = id",
-                given,
+                _typed(given),
             )
-            self._from_rows(f"UPDATE _logpipe.runs SET labels = {labels} WHERE run = name", runs)
+            self._execute(
+                f"UPDATE _logpipe.runs SET labels = {labels} WHERE run = name", _typed(runs)
+            )
 
     def replace_notes(self, seen: Sequence[str], notes: Sequence[tuple[str, Problem]]) -> None:
         """Replace the problems that belong to places on disk, for each place that was `seen`."""
         with self._database.transaction():
-            self._from_rows(
+            self._execute(
                 "DELETE FROM _logpipe.problems WHERE location IN (SELECT location FROM frame)",
-                {"location": seen} if seen else [],
+                pl.DataFrame({"location": seen}),
             )
-            self._insert("problems", [_problem_row(note, location=at) for at, note in notes])
+            self._insert(
+                "problems", _typed([_problem_row(note, location=at) for at, note in notes])
+            )
 
     def _write_recordings(
         self,
@@ -137,56 +116,40 @@ class Writer:
                         "log_labels": stored.log_labels,
                         "delegation": run.delegation,
                         "duration_ms": run.duration_ms,
-                        "recorded_at": run.recorded_at and run.recorded_at.isoformat(),
-                        "ingested_at": stored.ingested_at.isoformat(),
                         "reader_version": run.reader_version,
                         "fingerprint": stored.fingerprint,
+                        "recorded_at": run.recorded_at,
+                        "ingested_at": stored.ingested_at,
                     }
                 )
         for table, table_rows in rows.items():
-            self._insert(table, table_rows)
+            self._insert(table, _typed(table_rows))
 
-    def _insert(self, table: str, rows: Sequence[dict[str, Any]]) -> None:
-        """Insert rows by way of JSON, which carries maps and lists where Arrow is awkward."""
-        if not rows:
-            return
-        columns = self._database.execute(f"DESCRIBE _logpipe.{table}")
-        types = json.dumps({name: column_type for name, column_type, *_ in columns})
-        self._from_rows(
-            f"INSERT INTO _logpipe.{table} SELECT unnest(from_json(row, '{types}')) FROM frame",
-            {"row": [json.dumps(row) for row in rows]},
-        )
+    def _insert(self, table: str, rows: pl.DataFrame) -> None:
+        self._execute(f"INSERT INTO _logpipe.{table} BY NAME FROM frame", rows)
 
-    def _from_rows(self, sql: str, rows: Any) -> None:
-        if rows:
-            with self._frame(pl.DataFrame(rows)):
-                self._database.execute(sql)
-
-    @contextmanager
-    def _frame(self, frame: pl.DataFrame) -> Iterator[None]:
-        self._database.connection.register("frame", stream := _ArrowStream(frame))
-        yield
-        self._database.connection.unregister("frame")
-        del stream.frame  # DuckDB holds on to the stream until the transaction ends
+    def _execute(self, sql: str, frame: pl.DataFrame) -> None:
+        """Run a statement that reads `frame`, unless that is empty."""
+        if len(frame):
+            self._database.connection.register("frame", stream := _ArrowStream(frame))
+            self._database.execute(sql)
+            self._database.connection.unregister("frame")
+            del stream.frame  # DuckDB holds on to the stream until the transaction ends
 
     def _next(self, column: str, table: str) -> int:
         last = self._database.value(f"SELECT max({column}) FROM _logpipe.{table}")
         return 1 if last is None else int(last) + 1
 
 
-def _numbered(batch: Batch) -> Iterator[pl.DataFrame]:
-    """Give each sample its place in its series."""
-    stored = pl.zeros(len(batch.series), pl.Int64, eager=True)
-    for samples in batch.sample_frames(ROWS_AT_ONCE):
-        if len(samples):
-            place = pl.int_range(pl.len()).over("series")
-            yield samples.with_columns(sample_index=place + stored.gather(samples["series"]))
-            ids, counts = samples["series"].value_counts()
-            stored.scatter(ids, stored.gather(ids) + counts)
+def _typed(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
+    """Frame rows that have the same keys. A column that is all None is left to its default."""
+    columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+    frame = pl.DataFrame([pl.Series(n, cells, _TYPES.get(n)) for n, cells in columns.items()])
+    return frame.select(pl.exclude(pl.Null))
 
 
 def _prefetched(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Makes each frame while the last is being inserted."""
+    """Make each frame while the last is being inserted."""
     with ThreadPoolExecutor(1) as thread:
         frame = next(frames, None)
         while frame is not None:

@@ -3,12 +3,12 @@
 from dataclasses import asdict
 
 from logpipe.formats import registry
-from logpipe.formats.api import HEAD_BYTES, SMALL_BYTES, File, ParseContext
+from logpipe.formats.api import HEAD_BYTES, File, ParseContext
 from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 
 
-def read(path, *, chunk_bytes=1 << 20, small_bytes=SMALL_BYTES):
+def read(path, *, chunk_bytes=1 << 20):
     """The runs and the other problems of a file, or of the files in a folder."""
     files = []
     for each in sorted(path.iterdir()) if path.is_dir() else [path]:
@@ -17,7 +17,7 @@ def read(path, *, chunk_bytes=1 << 20, small_bytes=SMALL_BYTES):
             files.append(File(each.name, each.name, len(data), str(each), data[:HEAD_BYTES]))
     runs, problems = [], []
     for file_format, claim in registry.claim(files):
-        context = ParseContext(claim.files, chunk_bytes=chunk_bytes, small_bytes=small_bytes)
+        context = ParseContext(claim.files, chunk_bytes=chunk_bytes)
         try:
             registry.read(file_format, context)
         except InputRejected as rejected:
@@ -30,7 +30,7 @@ def read(path, *, chunk_bytes=1 << 20, small_bytes=SMALL_BYTES):
 
 def samples(run):
     """`{(name, metric): [(time_ms, value), ...]}`, as the store would be handed them."""
-    rows = pack([run]).samples.sort("time_ms", "value")
+    rows = pack([run]).samples.drop("sample_index").sort("time_ms", "value")
     frames = rows.partition_by("series", as_dict=True, include_key=False)
     return {(run.series[n].name, run.series[n].metric): f.rows() for (n,), f in frames.items()}
 

@@ -51,7 +51,7 @@ def main(target, *flags):
             runs, problems = direct.read(Path(logs))
             pack(runs)
             if target != "any" and len(data) % 8 == 0:  # the polars path is slower to start
-                fast = direct.read(Path(logs), small_bytes=0, chunk_bytes=1500)
+                fast = direct.read(Path(logs), chunk_bytes=1500)
                 assert direct.outline(*fast) == direct.outline(runs, problems)
 
         atheris.Setup([target, corpus, "-timeout=20", *flags], one)

@@ -32,7 +32,7 @@ def place(folder, name):
 
 def values(folder):
     """Reads it, which must not raise, and gives its samples' values by metric."""
-    runs, problems = direct.read(folder, small_bytes=1 << 30)
+    runs, problems = direct.read(folder)
     assert all(problem.message for problem in problems)
     found = defaultdict(set)
     pack(runs)

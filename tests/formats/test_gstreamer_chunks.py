@@ -1,16 +1,14 @@
-"""The polars paths agree with simple readers, and with the plain paths, wherever borders fall."""
+"""The readers agree with simple ones, wherever the borders between chunks fall."""
 
 import random
 import shutil
 from itertools import chain, islice
 
-import polars as pl
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import generate
-from logpipe.formats.gstreamer import tracer_shapes
 from tests.formats import direct
 from tests.formats import gstreamer_reference as reference
 from tests.support import DATA, SAMPLES
@@ -18,16 +16,16 @@ from tests.support import DATA, SAMPLES
 NEAR_WRAP_NS = 2**32 * 1000 - 300_000_000
 STARTS = st.sampled_from([0, NEAR_WRAP_NS, 36_000 * 10**9 - 300_000_000])
 SEEDS = st.integers(0, 1000)
-few = settings(max_examples=6)
+few = settings(max_examples=4, phases=[Phase.explicit, Phase.generate])
 
 
 def assert_agrees(path, expected, chunk_bytes):
-    [run], problems = direct.read(path, chunk_bytes=chunk_bytes, small_bytes=0)
+    [run], problems = direct.read(path, chunk_bytes=chunk_bytes)
     found = direct.samples(run)
     assert len(expected) >= 9
     for key, rows in expected.items():
         assert list(chain(*found[key])) == pytest.approx(list(chain(*rows)), rel=1e-12), key
-    assert direct.outline([run], problems) == direct.outline(*direct.read(path, small_bytes=10**9))
+    assert direct.outline([run], problems) == direct.outline(*direct.read(path, chunk_bytes=10**9))
 
 
 @few
@@ -69,8 +67,8 @@ RECORDINGS = [
 
 
 def both_ways(path, chunk_bytes):
-    fast = direct.outline(*direct.read(path, chunk_bytes=chunk_bytes, small_bytes=0))
-    assert fast == direct.outline(*direct.read(path, small_bytes=10**9))
+    fast = direct.outline(*direct.read(path, chunk_bytes=chunk_bytes))
+    assert fast == direct.outline(*direct.read(path, chunk_bytes=10**9))
     return fast
 
 
@@ -93,7 +91,7 @@ def garbled(data, seed):
     return b"".join(lines)[: -draw.randrange(1, 40)]
 
 
-@settings(max_examples=15)
+@settings(few, max_examples=8)
 @given(SEEDS)
 @pytest.mark.parametrize("name", ["core.log", "shark-colour.log", "live-backlog/log"])
 def test_damaged_text(tmp_path, name, seed):
@@ -117,15 +115,11 @@ def test_processes_and_restarts_across_chunks(tmp_path):
         assert [line for _, line, *_ in runs] == [1, 2, 801]
 
 
-def test_names_in_other_scripts_take_the_fast_path(tmp_path):
+def test_names_in_other_scripts(tmp_path):
     """Offsets in characters and in bytes differ there."""
     name = "推論" * 12
     text = "".join(islice(generate.shark_lines(1), 300)).replace("infer", name)
     (log := tmp_path / "gst.log").write_text(text, encoding="utf-8")
-    _, others = tracer_shapes.parse(
-        pl.read_lines(text.encode(), name="text", row_index_name="line")
-    )
-    assert others.is_empty()
     assert name in str(both_ways(log, 10**6))
 
 

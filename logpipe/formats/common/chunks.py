@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import polars as pl
-
 from logpipe.formats import limits
 from logpipe.formats.api import File
 
@@ -17,25 +15,22 @@ class Chunk(NamedTuple):
     def read(self) -> bytes:
         return self.file.read(self.start, self.stop)
 
-    def lines(self) -> pl.DataFrame:
-        """Its lines as `line`, counting from 1 within the chunk, and `text`."""
-        # polars guesses at compression from the first bytes, so those must be a line end.
-        data = self.file.read(self.start - 1, self.stop) if self.start else b"\n" + self.read()
-        if not data.isascii():
-            data = data.decode("utf-8", "replace").encode()
-        return pl.read_lines(data, name="text", row_index_name="line").slice(1)
+    def blocks(self, size: int) -> Iterator["Chunk"]:
+        """Cut it further, into whole lines of about `size` bytes."""
+        file, start, stop = self
+        if stop - start > size:
+            with file.open() as stream:
+                while stop - start > size:
+                    stream.seek(start + size - 1)
+                    # A file that was emptied while its writer held it open starts with NULs.
+                    if stream.read(1) not in b"\n\0":
+                        rest = stream.readline(limits.LINE_BYTES.most + 1)
+                        limits.LINE_BYTES.check(len(rest), file.path)
+                    yield Chunk(file, start, start := min(stop, stream.tell()))
+        if start < stop:
+            yield Chunk(file, start, stop)
 
 
 def line_chunks(file: File, size: int) -> Iterator[Chunk]:
-    """The file in chunks of about `size` bytes."""
-    size = min(size, limits.LINE_BYTES.most)
-    if 0 < file.size <= size:
-        yield Chunk(file, 0, file.size)
-        return
-    start = 0
-    with file.open() as stream:
-        while start < file.size:
-            stream.seek(min(start + size, file.size) - 1)
-            limits.LINE_BYTES.check(len(stream.readline(limits.LINE_BYTES.most + 1)), file.path)
-            yield Chunk(file, start, stream.tell())
-            start = stream.tell()
+    """Cut the file into chunks of about `size` bytes."""
+    return Chunk(file, 0, file.size).blocks(size)

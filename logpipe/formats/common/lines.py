@@ -67,12 +67,6 @@ def find_markers(data: bytes, markers: Collection[str]) -> set[str]:
     return {marker for marker in markers if marker in text}
 
 
-def without_prefix(row: str) -> tuple[str, int | None]:
-    """Return a line without its well-known prefixes, and the pid named there."""
-    rest, stream = split_prefix(row)
-    return rest, stream.pid
-
-
 class _Cleaner:
     """Turns the rows of one file into lines, in order."""
 

@@ -8,8 +8,15 @@ from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.common.lines import decode
 from logpipe.formats.gstreamer import ctf_layouts, series
-from logpipe.formats.gstreamer.ctf_chunk import LEAP_US, WRAP_US, Decoded, Decoder
-from logpipe.formats.gstreamer.ctf_layouts import CPU_ID, HEADER, USUAL
+from logpipe.formats.gstreamer.ctf_chunk import (
+    LEAP_US,
+    WRAP_US,
+    Decoded,
+    Decoder,
+    count_leaps,
+    headers,
+)
+from logpipe.formats.gstreamer.ctf_layouts import CPU_ID, USUAL
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
 
@@ -22,22 +29,22 @@ _KILLED = "Stop the pipeline with EOS (gst-launch-1.0 -e), or set GST_SHARK_FILE
 
 def read(context: ParseContext, stream: File, metadata: File | None) -> Run | None:
     """A run, unless the trace holds no event."""
-    declared, whole = ctf_layouts.declared(decode(metadata.read()) if metadata else "")
+    declared, complete = ctf_layouts.declared(decode(metadata.read()) if metadata else "")
     layouts = tuple({layout.id: layout for layout in (*USUAL, *declared)}.values())
-    decoder = Decoder(layouts, context.sink if stream.size > context.small_bytes else None)
-    trace = _decode(context, stream, decoder)
-    if trace.blocked_by == CPU_ID and all(layout.id != CPU_ID for layout in layouts):
-        window = stream.read(trace.stop, trace.stop + _WINDOW_BYTES)
-        trace = _decode(context, stream, _with_cores(decoder, window))
-    if not trace.events.counts and stream.size <= FIRST_EVENT:
+    decoder = Decoder(layouts, context.sink)
+    whole = _decode(context, stream, decoder)
+    if whole.blocked_by == CPU_ID and all(layout.id != CPU_ID for layout in layouts):
+        window = stream.read(whole.stop, whole.stop + _WINDOW_BYTES)
+        whole = _decode(context, stream, _with_cores(decoder, window))
+    if not whole.trace and stream.size <= FIRST_EVENT:
         return None
 
     run = context.new_run("gstshark-ctf")
-    series.fill_run(run, trace.events)
-    lost = stream.size - trace.stop
-    if trace.blocked_by is not None:
+    series.fill_run(run, whole.trace, context.sink)
+    lost = stream.size - whole.stop
+    if whole.blocked_by is not None:
         run.cut_short(
-            f"cannot be decoded from byte {trace.stop:,}, and CTF has no marker to resume at, so "
+            f"cannot be decoded from byte {whole.stop:,}, and CTF has no marker to resume at, so "
             f"the last {lost:,} bytes were left out. Copy the file again if it is damaged.",
             path=stream.path,
         )
@@ -47,18 +54,18 @@ def read(context: ParseContext, stream: File, metadata: File | None) -> Run | No
     if metadata is None:
         message = "has no metadata beside it, so GstShark 0.8's layout was assumed."
         run.note(Code.MISSING_FILE, message, path=stream.path)
-    elif not whole or not trace.ids <= {layout.id for layout in declared}:
+    elif not complete or not whole.ids <= {layout.id for layout in declared}:
         message = (
             f"is {'cut' if metadata.size else 'empty'}, so the run was probably killed. "
             "Its events were recovered by GstShark 0.8's layout."
         )
         run.cut_short(message, path=metadata.path)
-    if trace.leaps:
+    if whole.leaps:
         message = (
             "the clock leaps by over ten minutes. Unless the pipeline was idle that long, "
             "the file is damaged, and its duration, rates and busy shares are wrong."
         )
-        run.note(Code.BAD_VALUES, message, path=stream.path, count=trace.leaps)
+        run.note(Code.BAD_VALUES, message, path=stream.path, count=whole.leaps)
     return run
 
 
@@ -68,25 +75,26 @@ def note_empty(run: Run, stream: File) -> None:
 
 
 def _decode(context: ParseContext, stream: File, decoder: Decoder) -> Decoded:
-    trace = Decoded(min(FIRST_EVENT, stream.size))
+    whole = Decoded(min(FIRST_EVENT, stream.size))
     chunks = [
         Chunk(stream, start, stop)
         for start, stop in pairwise(_borders(stream, decoder, context.chunk_bytes))
     ]
     for chunk, part in zip(chunks, context.map(decoder, chunks), strict=True):
-        if chunk.start != trace.stop:  # the guessed border lay inside an event
-            part = decoder(chunk._replace(start=trace.stop))
-        if trace.events.counts and part.events.counts:
-            gap = (part.events.start - trace.events.end) % (WRAP_US * 1000)
-            part.events.shift(trace.events.end + gap - part.events.start)
-            trace.leaps += gap > LEAP_US * 1000
-        trace.events.extend(part.events)
-        trace.ids |= part.ids
-        trace.leaps += part.leaps
-        trace.stop, trace.blocked_by = part.stop, part.blocked_by
-        if trace.blocked_by is not None:
+        if chunk.start != whole.stop:  # the guessed border lay inside an event
+            part = decoder(chunk._replace(start=whole.stop))
+        shift = 0.0
+        if whole.trace and part.trace:
+            gap = (part.trace.start - whole.trace.end) % (WRAP_US * 1000)
+            shift = whole.trace.end + gap - part.trace.start
+            whole.leaps += gap > LEAP_US * 1000
+        whole.trace.extend(part.trace, shift)
+        whole.ids |= part.ids
+        whole.leaps += part.leaps
+        whole.stop, whole.blocked_by = part.stop, part.blocked_by
+        if whole.blocked_by is not None:
             break
-    return trace
+    return whole
 
 
 def _borders(stream: File, decoder: Decoder, chunk_bytes: int) -> Iterator[int]:
@@ -107,12 +115,12 @@ def _with_cores(decoder: Decoder, window: bytes) -> Decoder:
     best, most_decoded = decoder, 0
     for cores in range(1, _MOST_CORES + 1):
         trial = replace(decoder, layouts=(*decoder.layouts, ctf_layouts.cpu_layout(cores)))
-        events, rest = trial.frame(window)
-        times = [HEADER.unpack_from(event)[1] for event in events]
-        if any((now - before) % WRAP_US > LEAP_US for before, now in pairwise(times)):
+        bounds = trial.frame(window)
+        events = len(bounds) - 1
+        if events and count_leaps(headers(window, bounds)[1]):
             continue
-        if trial.obstacle(rest) is None:
+        if trial.obstacle(window[bounds[-1] :]) is None:
             return trial
-        if len(events) > max(most_decoded, 8):  # the window holds damage further on
-            best, most_decoded = trial, len(events)
+        if events > max(most_decoded, 8):  # the window holds damage further on
+            best, most_decoded = trial, events
     return best

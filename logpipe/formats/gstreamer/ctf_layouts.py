@@ -5,7 +5,9 @@ import struct
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
-from logpipe.formats.gstreamer.events import NUMBERS, PERIODIC
+import numpy as np
+
+from logpipe.formats.gstreamer.records import RECORDS
 from logpipe.model.problems import Code, InputRejected
 
 HEADER = struct.Struct("<HI")  # the event's id, and its time in microseconds
@@ -21,8 +23,8 @@ _FIELD = re.compile(r"\s*(?:string\s|(integer|floating_point)\s*\{([^{}]*)\})\s*
 _SIZE = re.compile(r"(?:size|mant_dig)\s*=\s*(\d+)")
 _CODES = {"integer": {"8": "B", "16": "H", "32": "I", "64": "Q"}, "floating_point": {"24": "f"}}
 _AS_IN_TEXT = {"proc_time": "proctime", "scheduling": "scheduletime", "bps": "bitrate"}
-_NAMES = {"interlatency": 2, "cpuusage": 0}  # strings that lead an event, where that is not 1
-_RECORDS = ("proctime", "interlatency", "scheduletime", "queuelevel", "buffer", *PERIODIC)
+_PERIODIC = ("framerate", "bitrate", "cpuusage")
+_STORED = ("proctime", "interlatency", "scheduletime", "queuelevel", "buffer", *_PERIODIC)
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,18 @@ class Layout:
         return {name: code for name, code in self.fields if code != _STRING}
 
     @cached_property
-    def tail_bytes(self) -> int:
-        return struct.calcsize("<" + "".join(self.numbers.values()))
+    def tail(self) -> np.dtype[np.void]:
+        """The numbers that end an event."""
+        return np.dtype([(name, f"<{code}") for name, code in self.numbers.items()])
 
     @property
     def stored(self) -> bool:
-        return self.record in _RECORDS
+        return self.record in _STORED
 
     @property
     def number_per_subject(self) -> bool:
         """Its fields are cores, or (before GstShark 0.5.2) pads."""
-        return self.record in PERIODIC and len(self.numbers) == len(self.fields)
+        return self.record in _PERIODIC and len(self.numbers) == len(self.fields)
 
     @cache  # noqa: B019 (there are only a few layouts)
     def pattern(self, letter: bytes) -> bytes:
@@ -134,8 +137,8 @@ def _check(layout: Layout) -> None:
     """Refuse a known event whose fields are not the ones that we understand."""
     if not layout.stored or (layout.number_per_subject and layout.fields):
         return
-    names = _NAMES.get(layout.record, 1)
-    needed = {number for number in NUMBERS[layout.record] if not number.startswith("max_")}
+    names = 0 if layout.record == "cpuusage" else len(RECORDS[layout.record].key)
+    needed = {name for name in RECORDS[layout.record].numbers if not name.startswith("max_")}
     strings = [index for index, (_, code) in enumerate(layout.fields) if code == _STRING]
     whole_numbers = {name for name, code in layout.numbers.items() if code != "f"}
     if strings != list(range(names)) or not needed <= whole_numbers:

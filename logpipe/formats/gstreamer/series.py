@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from logpipe.formats.gstreamer import cpu
-from logpipe.formats.gstreamer.events import NUMBERS, Events
 from logpipe.formats.gstreamer.names import Pad, PadNames, sounds_like_queue
-from logpipe.formats.gstreamer.tracks import NS_PER_MS, Track
+from logpipe.formats.gstreamer.records import NS_PER_MS, RECORDS, Trace
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
+from logpipe.model.samples import Samples, SampleSink
 from logpipe.model.series import Kind, Series, Unit
 
 _QUEUE_TYPES = ("GstQueue", "GstQueue2", "GstMultiQueue")
@@ -16,11 +16,11 @@ _NS_PER_S = 1e9
 # rusage reports only when a thread works, so one that woke just once would read as fully busy.
 _SHORTEST_CPU_SPAN_NS = 20e6
 
-_Paths = dict[tuple[Pad, Pad], Track]
+_Paths = dict[tuple[Pad, Pad], Samples]
 
 
-def fill_run(run: Run, events: Events) -> None:
-    if events.counts:
+def fill_run(run: Run, events: Trace, sink: SampleSink) -> None:
+    if events.end >= events.start:
         run.duration_ms = (events.end - events.start) / NS_PER_MS
     pipeline = _Pipeline(run, events)
     pipeline.add_elements()
@@ -32,7 +32,7 @@ def fill_run(run: Run, events: Events) -> None:
     if events.impossible:
         message = "times or sizes that cannot be true, such as negative ones, were left out."
         run.note(Code.BAD_VALUES, message, count=events.impossible)
-    ignored = {each.record: n for each, n in events.counts.items() if each.record not in NUMBERS}
+    ignored = events.ignored
     if ignored:
         message = f"records that logpipe does not store: {', '.join(sorted(ignored))}."
         run.note(Code.IGNORED, message, count=sum(ignored.values()))
@@ -41,13 +41,13 @@ def fill_run(run: Run, events: Events) -> None:
 class _Pipeline:
     """The events, with every spelling of a pad resolved."""
 
-    def __init__(self, run: Run, events: Events) -> None:
+    def __init__(self, run: Run, events: Trace) -> None:
         self._run = run
         self._events = events
-        self._types = {name: type_name for _, name, type_name in events.names("new-element")}
-        self._levelled = {name for (name,) in events.names("queuelevel")}
-        self._proctime = {name: track for (name,), track in events.of("proctime", "time").items()}
-        self._through = {Pad(*key): t for key, t in events.of("element-latency", "time").items()}
+        self._types = {name: type_name for _, name, type_name in _names(events, "new-element")}
+        self._levelled = {name for (name,) in _names(events, "queuelevel")}
+        self._proctime = {name: track for (name,), track in _of(events, "proctime", "time").items()}
+        self._through = {Pad(*key): t for key, t in _of(events, "element-latency", "time").items()}
         self._pads = PadNames(
             [*self._types, *self._levelled, *self._proctime, *(p.element for p in self._through)]
         )
@@ -65,7 +65,7 @@ class _Pipeline:
             tracer = "proctime" if name in self._proctime else "element-latency"
             time = Series(kind, name, "time", "ms", position=position, note=tracer, additive=True)
             time.op_type = self._types.get(name)
-            self._run.add(track.fill(time, NS_PER_MS))
+            self._run.add(_fill(track, time, NS_PER_MS))
             if kind == "element" and span > 0:
                 basis = f"busy time ({tracer}) over the run's span; wall time, not CPU"
                 share = min(1.0, track.busy / span)
@@ -73,7 +73,7 @@ class _Pipeline:
         for pad, track in self._through.items():
             if ranked[pad.element] is not track:
                 self._add("pad", pad, "element_latency", "ms", track)
-        for (name,), track in self._events.of("element-reported-latency", "min").items():
+        for (name,), track in _of(self._events, "element-reported-latency", "min").items():
             self._add("element", name, "reported_latency", "ms", track)
 
     def add_queues(self) -> None:
@@ -83,12 +83,12 @@ class _Pipeline:
             ("size_time", "level_time", "ms"),
         ]
         for number, metric, unit in metrics:
-            for (name,), track in self._events.of("queuelevel", number).items():
+            for (name,), track in _of(self._events, "queuelevel", number).items():
                 self._add("queue", name, metric, unit, track)
-        for (name,), track in self._events.of("queuelevel", "max_size_buffers").items():
+        for (name,), track in _of(self._events, "queuelevel", "max_size_buffers").items():
             if track.last_value:
                 self._run.add(Series("queue", name, "limit", "count").once(track.last_value))
-        fills = self._events.of("queuelevel", "fill")
+        fills = _of(self._events, "queuelevel", "fill")
         for name in sorted(self._levelled):
             if (name,) in fills:
                 fill = self._add("queue", name, "utilization", "share", fills[name,])
@@ -128,10 +128,11 @@ class _Pipeline:
         for pad, track in self._one_event_per_buffer().items():
             if track.span > 0:  # this covers the whole run, and periodic reports do not
                 rate = rates.setdefault(pad, Series("pad", str(pad), "throughput", "1/s"))
-                track.count_into(rate, _NS_PER_S)
+                rate.mean = (track.rows - 1) * _NS_PER_S / track.span
+                rate.note = "buffers counted, over the time from the first to the last"
         self._run.series += rates.values()
 
-    def _time_per_element(self) -> dict[str, Track]:
+    def _time_per_element(self) -> dict[str, Samples]:
         """A tee reports each branch, timed from its input: later ones include the earlier.
 
         With a queue to each branch, the slowest is all the time that the tee held the buffer.
@@ -143,7 +144,7 @@ class _Pipeline:
         queues = sum(map(self._is_queue, branches))
         return {name: own[-1 if queues >= len(own) else 0] for name, own in branches.items()}
 
-    def _one_event_per_buffer(self) -> dict[Pad, Track]:
+    def _one_event_per_buffer(self) -> dict[Pad, Samples]:
         """A track for each pad that has one. Later sources are better, and overwrite."""
         found = dict(self._through)
         with_output = {pad.element for pad in found}
@@ -174,35 +175,36 @@ class _Pipeline:
             (Pad(*names[:2]), Pad(*names[2:]))
             if len(names) == 4
             else (self._pads.find(names[0]), self._pads.find(names[1])): track
-            for names, track in self._events.of(record, "time").items()
+            for names, track in _of(self._events, record, "time").items()
         }
 
-    def _by_pad(self, record: str, number: str) -> dict[Pad, Track]:
-        found = self._events.of(record, number).items()
+    def _by_pad(self, record: str, number: str) -> dict[Pad, Samples]:
+        found = _of(self._events, record, number).items()
         return {self._pads.find(spelled): track for (spelled,), track in found}
 
-    def _buffers(self, number: str) -> dict[Pad, Track]:
+    def _buffers(self, number: str) -> dict[Pad, Samples]:
         """One number of the buffers that each pad pushed, from GstShark or else from stats."""
-        elements = {index: name for index, name, _ in self._events.names("new-element")}
-        pads = {index: (parent, name) for index, parent, name in self._events.names("new-pad")}
+        elements = {index: name for index, name, _ in _names(self._events, "new-element")}
+        pads = {index: (parent, name) for index, parent, name in _names(self._events, "new-pad")}
         found = {}
-        for (index,), track in self._events.of("stats-buffer", f"buffer-{number}").items():
+        for (index,), track in _of(self._events, "stats-buffer", f"buffer-{number}").items():
             parent, name = pads.get(index, ("", f"pad {index}"))
             found[Pad(elements.get(parent, ""), name)] = track
-        for (spelled,), track in self._events.of("buffer", number).items():
+        for (spelled,), track in _of(self._events, "buffer", number).items():
             found[self._pads.split(spelled)] = track
         return found
 
-    def _add(self, kind: Kind, name: str | Pad, metric: str, unit: Unit, track: Track) -> Series:
+    def _add(self, kind: Kind, name: str | Pad, metric: str, unit: Unit, track: Samples) -> Series:
         series = Series(kind, str(name), metric, unit)
-        return self._run.add(track.fill(series, NS_PER_MS if unit == "ms" else 1))
+        return self._run.add(_fill(track, series, NS_PER_MS if unit == "ms" else 1))
 
 
-def _periodic_rate(series: Series, counts: Track) -> Series | None:
+def _periodic_rate(series: Series, counts: Samples) -> Series | None:
     """Reports are counts since the last one, not rates, and the first has no known window."""
-    if counts.span <= 0:
+    if not counts.span > 0:
         return None
-    for (before, now), count in zip(pairwise(counts.times), counts.values[1:], strict=True):
+    times, values = (array.tolist() for array in counts.arrays())
+    for (before, now), count in zip(pairwise(times), values[1:], strict=True):
         if now > before:
             series.add(count * _NS_PER_S / (now - before), now / NS_PER_MS)
     series.mean = (counts.total - counts.first_value) * _NS_PER_S / counts.span
@@ -210,13 +212,16 @@ def _periodic_rate(series: Series, counts: Track) -> Series | None:
     return series
 
 
-def _add_cpu(run: Run, events: Events) -> None:
-    for (core,), track in events.of("cpuusage", "load").items():
-        cpu.add_core(run, core, [time / NS_PER_MS for time in track.times], track.values)
+def _add_cpu(run: Run, events: Trace) -> None:
+    for (core,), track in _of(events, "cpuusage", "load").items():
+        times_ms, loads = track.scaled(per_ms=NS_PER_MS).arrays()
+        cpu.add_core(run, core, times_ms.tolist(), loads.tolist())
     owners: dict[str, Kind] = {"thread-rusage": "thread", "proc-rusage": "process"}
     for record, kind in owners.items():
-        for (name,), track in events.of(record, "time").items():
-            run.add(track.fill(Series(kind, name, "cpu_time", "ms", note="cumulative"), NS_PER_MS))
+        for (name,), track in _of(events, record, "time").items():
+            run.add(
+                _fill(track, Series(kind, name, "cpu_time", "ms", note="cumulative"), NS_PER_MS)
+            )
             used = track.last_value - track.first_value
             share = run.add(Series(kind, name, "utilization", "share"))
             if track.span >= _SHORTEST_CPU_SPAN_NS and used >= 0:
@@ -224,5 +229,25 @@ def _add_cpu(run: Run, events: Events) -> None:
                 share.note = "CPU time over wall time while it was seen; 1 is one whole core"
             else:
                 share.note = "not measured: it was seen for too short a time"
-        for (name,), track in events.of(record, "current-cpuload").items():
-            run.add(track.fill(Series(kind, name, "load", "share"), 1000))
+        for (name,), track in _of(events, record, "current-cpuload").items():
+            run.add(_fill(track, Series(kind, name, "load", "share"), 1000))
+
+
+def _fill(samples: Samples, series: Series, per_unit: float) -> Series:
+    series.samples = samples.scaled(per_unit, NS_PER_MS)
+    return series
+
+
+def _key(record: str, key: dict[str, str]) -> tuple[str, ...]:
+    if "src-element" in key and "sink-element" in key:
+        return key["src-element"], key["src"], key["sink-element"], key["sink"]
+    return tuple(key[name] for name in RECORDS[record].key)
+
+
+def _of(trace: Trace, record: str, number: str) -> dict[tuple[str, ...], Samples]:
+    streams = (stream for stream in trace.streams(record) if number in stream.numbers)
+    return {_key(record, stream.key): stream.numbers[number] for stream in streams}
+
+
+def _names(trace: Trace, record: str) -> list[tuple[str, ...]]:
+    return sorted(_key(record, stream.key) for stream in trace.streams(record))

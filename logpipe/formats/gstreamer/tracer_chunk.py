@@ -1,48 +1,52 @@
-"""Parses one chunk of a text log into stretches: the events of one process on one clock."""
+"""Parses one chunk of a text log into segments: the records of one process on one clock."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
-import polars as pl
+import numpy as np
 
-from logpipe.formats.api import SampleSink
 from logpipe.formats.common.chunks import Chunk
+from logpipe.formats.common.line_shapes import Indexes, LineShapes, expand, group_indexes
 from logpipe.formats.common.lines import decode
-from logpipe.formats.gstreamer import tracer_line, tracer_shapes
-from logpipe.formats.gstreamer.events import NUMBERS, Events, Subject
-from logpipe.formats.gstreamer.tracer_line import Record
+from logpipe.formats.common.prefixes import UNNAMED, Stream
+from logpipe.formats.gstreamer import records, tracer_line
+from logpipe.formats.gstreamer.records import LONGEST_NS, RECORDS, Subject, Trace
 from logpipe.model.problems import Code, InputRejected
+from logpipe.model.samples import Floats, SampleSink
 
 MOST_RESTARTS = 1000
-_FEW_LINES = 2000
-_COLUMNS = {"line": pl.UInt32, "subject": pl.UInt32, "clock": pl.Float64}
+BLOCK_BYTES = 2 << 20  # parsed at once; about what a core's cache holds
+_UNSET_CLOCK = (99 * 3600 + 99 * 60 + 100) * 1e9 - 1  # 99:99:99.999999999
 
-Clock = TypeVar("Clock", float, pl.Series)
-_Numbered = tuple[int, Record]
+
+class Process(NamedTuple):
+    source: Stream  # what the line's prefix names
+    pid: int | None
+    has_header: bool
 
 
 @dataclass
 class ClockSegment:
-    process: int | None
+    process: Process
     line: int
     first_clock: float
     last_clock: float
-    events: Events = field(default_factory=Events)
+    trace: Trace
 
 
 @dataclass
-class Parsed:
-    lines: int
-    stretches: list[ClockSegment] = field(default_factory=list)
+class ParsedText:
+    lines: int = 0
+    segments: list[ClockSegment] = field(default_factory=list)
     bad_lines: list[int] = field(default_factory=list)
-    markers: set[str] = field(default_factory=set)  # of other formats, seen in other lines
+    own_ranges: list[tuple[int, int]] = field(default_factory=list)  # with only debug lines
 
 
-def restarts(before: Clock, now: Clock) -> Any:
-    """Whether the clock began again. Threads print out of order, but by far less than this."""
+def restarts(before: Any, now: Any) -> Any:
+    """Say whether the clock began again. Threads print out of order, but by far less than this."""
     return (before - now > 1e9) | ((before - now > 1e8) & (now * 2 < before))
 
 
@@ -55,120 +59,104 @@ def check_restarts(count: int) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Parser:
-    watch: tuple[str, ...]
-    sink: SampleSink | None = None  # None keeps the samples in lists
-
-    def __call__(self, chunk: Chunk) -> Parsed:
-        if self.sink:
-            return self._with_polars(chunk.lines(), self.sink)
-        lines = chunk.read().decode("utf-8", "replace").removesuffix("\n").split("\n")
-        parsed = Parsed(len(lines))
-        by_process = defaultdict(list)
-        for line, record in self._records(enumerate(lines, 1), parsed):
-            by_process[record.process].append((line, record))
-        for process, rows in by_process.items():
-            clocks = [record.clock for _, record in rows]
-            cuts = [at for at, pair in enumerate(pairwise(clocks), 1) if restarts(*pair)]
-            for start, stop in pairwise([0, *cuts, len(rows)]):
-                stretch = ClockSegment(process, rows[start][0], clocks[start], clocks[stop - 1])
-                _add_plainly(stretch.events, rows[start:stop])
-                parsed.stretches.append(stretch)
-        return parsed
-
-    def _records(self, lines: Iterable[tuple[int, str]], parsed: Parsed) -> list[_Numbered]:
-        records, others = [], []
-        for line, text in lines:
-            found = tracer_line.parse(text)
-            records += [(line, record) for record in found if record]
-            if not all(found):
-                parsed.bad_lines.append(line)
-            if not found:
-                others.append(text)
-        output = decode("\n".join(others).encode()).lower()
-        parsed.markers = {marker for marker in self.watch if marker in output}
-        return records
-
-    def _with_polars(self, lines: pl.DataFrame, sink: SampleSink) -> Parsed:
-        parsed = Parsed(len(lines))
-        regular, others = tracer_shapes.parse(lines)
-        if len(others) > _FEW_LINES:  # other debug categories can be most of a log
-            signs = [":0:", ";", "\x1b", *self.watch]
-            others = others.filter(
-                pl.col("text").str.contains_any(signs, ascii_case_insensitive=True)
-            )
-        odd = self._records(others.iter_rows(), parsed)
-        parsed.stretches += _Rows(regular, odd).stretches(sink)
-        return parsed
+def parse_chunk(chunk: Chunk, sink: SampleSink) -> ParsedText:
+    table = _RecordTable()
+    for block in chunk.blocks(BLOCK_BYTES):
+        lines = LineShapes(block.read().replace(b"\0", b""))
+        table.add(lines)
+        if all(map(tracer_line.is_debug_line, lines.shapes)):
+            table.parsed.own_ranges.append((block.start, block.stop))
+    table.parsed.segments += table.segments(sink)
+    table.parsed.bad_lines.sort()
+    return table.parsed
 
 
-class _Rows:
-    """A chunk's records: a frame for each set of numbers that comes in bulk, and a list."""
+class _RecordTable:
+    """A row for each record of a chunk, gathered a block at a time."""
 
-    def __init__(self, regular: Sequence[tracer_shapes.Regular], odd: Sequence[_Numbered]) -> None:
-        self._owners: dict[tuple[int | None, Subject], int] = {}
-        self._listed: list[_Numbered] = []
-        parts = defaultdict(list)
-        for frame, records in regular:
-            owners = [self._owner(record) for record in records.values()]
-            owner = frame["like"].replace_strict(list(records), owners, return_dtype=pl.UInt32)
-            frame = frame.with_columns(like=owner).rename({"like": "subject"})
-            parts[tuple(frame.columns[3:])].append(frame)
-        bulk = defaultdict(list)
-        for line, record in odd:
-            if (numbers := NUMBERS.get(record.subject.record)) and numbers != NUMBERS["cpuusage"]:
-                floats = map(float, (record.clock, *record.numbers))
-                bulk[numbers].append((line, self._owner(record), *floats))
-            else:
-                self._listed.append((line, record))
-        for numbers, rows in bulk.items():
-            schema = _COLUMNS | dict.fromkeys(numbers, pl.Float64)
-            parts[numbers].append(pl.DataFrame(rows, schema, orient="row"))
-        self._frames = [
-            pl.concat(frames).sort("line", maintain_order=True) if len(frames) > 1 else frames[0]
-            for frames in parts.values()
-        ]
+    def __init__(self) -> None:
+        self.parsed = ParsedText()
+        self._processes: dict[Process, int] = {}
+        self._subjects: dict[Subject, int] = {}
+        self._known: dict[tuple[bytes, ...], tuple[int, int, int]] = {}
+        self._rows: list[Indexes] = []  # line, process, subject, thread, place of the first number
+        self._numbers: list[Floats] = []
 
-    def stretches(self, sink: SampleSink) -> Iterator[ClockSegment]:
-        listed = [(line, self._owner(record), float(record.clock)) for line, record in self._listed]
-        subjects = [subject for _, subject in self._owners]
-        by_process = defaultdict(list)
-        for (process, _), owner in self._owners.items():
-            by_process[process].append(owner)
-        frames = [*self._frames, pl.DataFrame(listed, _COLUMNS, orient="row")]
-        for process, owners in by_process.items():
-            own = frames
-            if len(by_process) > 1:
-                own = [frame.filter(pl.col("subject").is_in(owners)) for frame in frames]
-            clocks = pl.concat(frame["line", "clock"] for frame in own)
-            lines, times = clocks.sort("line", maintain_order=True)
-            cuts = restarts(times.shift(), times).arg_true().to_list()
+    def add(self, lines: LineShapes) -> None:
+        layouts = [tracer_line.parse(shape) for shape in lines.shapes]
+        group_of, examples = lines.split([layout.mask for layout in layouts])
+        groups = [layouts[shape] for shape in lines.shape_of[examples].tolist()]
+        owners, numbers = [], []
+        for layout, text in zip(groups, lines.texts(examples), strict=True):
+            for record in layout.records:
+                owners.append(self._owner(text, layout.prefix, record))
+                numbers.append(record.numbers)
+
+        line, record_of, _ = expand(group_of, [len(layout.records) for layout in groups])
+        values, firsts = lines.numbers(line, record_of, numbers)
+        values[values == _UNSET_CLOCK] = math.inf
+        damaged = np.array([layout.damaged for layout in groups], bool)[group_of]
+        timeless = values[firsts] >= LONGEST_NS
+        damaged[line[timeless]] = True
+        first_line = self.parsed.lines + 1
+        self.parsed.bad_lines += (np.flatnonzero(damaged) + first_line).tolist()
+        self.parsed.lines += len(lines)
+        if len(line):
+            firsts += sum(map(len, self._numbers))
+            rows = np.vstack([line + first_line, np.array(owners).T.take(record_of, 1), firsts])
+            self._rows.append(rows[:, ~timeless] if timeless.any() else rows)
+            self._numbers.append(values)
+
+    def segments(self, sink: SampleSink) -> Iterator[ClockSegment]:
+        if not self._rows:
+            return
+        line, process_of, subject_of, thread, first = np.concatenate(self._rows, axis=1)
+        values = np.concatenate(self._numbers)
+        processes, subjects = list(self._processes), list(self._subjects)
+
+        def columns(rows: Indexes) -> Iterator[records.Columns]:
+            for code, places in group_indexes(subject_of[rows]):
+                subject, own = subjects[code], rows[places]
+                at = first[own]
+                names = RECORDS[subject.record].numbers if subject.record in RECORDS else ()
+                numbers = {name: values[at + n] for n, name in enumerate(names, 1)}
+                if thread[own[0]]:
+                    numbers["thread"] = thread[own].astype(np.float64)
+                yield subject, values[at], numbers
+
+        for code, rows in group_indexes(process_of):
+            clock = values[first[rows]]
+            timed = np.flatnonzero(~np.isnan(clock))
+            cuts = timed[1:][restarts(clock[timed[:-1]], clock[timed[1:]])].tolist()
             check_restarts(len(cuts))
-            for start, stop in pairwise([0, *cuts, len(lines)]):
-                first, last = lines[start], lines[stop - 1]
-                stretch = ClockSegment(process, first, times[start], times[stop - 1])
-                inside = pl.col("line").is_between(first, last)
-                parts = (frame.filter(inside) if cuts else frame for frame in own[:-1])
-                stretch.events.add_frames((part.drop("line") for part in parts), subjects, sink)
-                _add_plainly(
-                    stretch.events,
-                    (
-                        (n, r)
-                        for n, r in self._listed
-                        if r.process == process and first <= n <= last
-                    ),
-                )
-                yield stretch
+            for start, stop in pairwise([0, *cuts, len(rows)]):
+                trace = records.build_trace(columns(rows[start:stop]), clock[start:stop], sink)
+                ends = clock.item(start), clock.item(stop - 1)
+                yield ClockSegment(processes[code], line.item(rows[start]), *ends, trace)
 
-    def _owner(self, record: Record) -> int:
-        return self._owners.setdefault((record.process, record.subject), len(self._owners))
+    def _owner(
+        self, text: bytes, prefix: slice, record: tracer_line.Record
+    ) -> tuple[int, int, int]:
+        """Number the record's process and its subject, and read its thread."""
+        source = tracer_line.source_of(text[prefix]) if prefix.stop else UNNAMED
+        spans = (record.name, record.pid, record.thread, *[span for _, span in record.key])
+        spelled: tuple[Any, ...] = (source, record.kind, *[text[span] for span in spans])
+        if spelled not in self._known:
+            name, pid, thread, *key = map(decode, spelled[2:])
+            process = Process(source, int(pid) if pid else None, record.has_header)
+            named = zip([name for name, _ in record.key], key, strict=True)
+            subject = Subject(record.kind or name, tuple(named))
+            self._known[spelled] = (
+                self._processes.setdefault(process, len(self._processes)),
+                self._subjects.setdefault(subject, len(self._subjects)),
+                _address(thread),
+            )
+        return self._known[spelled]
 
 
-def _add_plainly(events: Events, rows: Iterable[_Numbered]) -> None:
-    by_subject = defaultdict(list)
-    for _, record in rows:
-        by_subject[record.subject].append((record.clock, *record.numbers))
-    for subject, numbers in by_subject.items():
-        times, *columns = zip(*numbers, strict=True)
-        events.add(subject, times, dict(zip(NUMBERS.get(subject.record, ()), columns, strict=True)))
+def _address(thread: str) -> int:
+    """Read a pointer without the tag that Android puts in its top byte. 0 is unknown."""
+    try:
+        return int(thread, 16) % 2**53
+    except ValueError:
+        return 0

@@ -1,120 +1,190 @@
-"""One line of GStreamer's debug log, in any of the shapes it comes in."""
+"""The grammar of GStreamer's debug log: where the parts of each record lie in a line's shape.
+
+A shape has 0 for every digit (see `line_shapes`), and is decoded so that a letter is a byte.
+"""
 
 import re
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from logpipe.formats.common.lines import decode, without_prefix
-from logpipe.formats.gstreamer.events import LONGEST_NS, NUMBERS, UNSET, Subject
+from logpipe.formats.common.line_shapes import Number
+from logpipe.formats.common.lines import ESCAPES, decode
+from logpipe.formats.common.prefixes import Stream, split_unfamiliar, stream_of
+from logpipe.formats.gstreamer.records import RECORDS, Fields
 
-CLOCK = r"[0-9]{1,7}:[0-9]{2}:[0-9]{2}\.[0-9]{9}"
-INTEGER = r"[0-9]{1,20}"
-
-# The time, the pid, the thread and the level. Android prints neither the second nor the last.
+_CLOCK = r"0{1,7}:00:00\.0{9}"
+_MARK = re.compile(r"(?<=\s):0::?\s+([A-Za-z][\w-]*)(?=, |;)", re.ASCII)
+# What stands before the mark: the time, the pid, the thread, the level and the category. Android
+# prints only the first and the third, and an excerpt may have only the last.
 _HEADER = re.compile(
-    rf"(?<![0-9])({CLOCK})\s+(?:([0-9]{{1,10}})\s+\w+\s+[A-Z]+\s+GST_TRACER|(?:0x)?[0-9a-fA-F]+)"
-    r"\s+:0::?\s+([A-Za-z][\w-]*)(?=, |;)",
+    rf"(?<!0)(?P<clock>{_CLOCK})\s+(?:(?P<pid>0{{1,10}})\s+(?P<thread>\w+)\s+[A-Z]+\s+GST_TRACER"
+    r"|(?P<android_thread>(?:0x)?[0a-fA-F]+))\s+\Z",
     re.ASCII,
 )
+_CATEGORY = re.compile(r"GST_TRACER:?\s+\Z", re.ASCII)
 # Strings are not quoted and can hold commas, so only the next key ends a value.
-_KEY = re.compile(r", ([\w-]+)=\((\w+)\)", re.ASCII)
-_NUMBER = re.compile(rf"({INTEGER})|({CLOCK})")
-_LOAD = re.compile(r"-?(?:[0-9]{1,40}(?:[.,][0-9]+)?|nan|inf)")
+_KEY = re.compile(r", ([\w-]+)=\(\w+\)", re.ASCII)
+_END = re.compile(r";[ \t\x80-\xff]*(?:[\r\n]|\Z)")
+_WHOLE_NUMBER = re.compile(rf"0{{1,20}}|{_CLOCK}")
+_DECIMAL = re.compile(r"-?(?:0{1,40}(?:[.,]0{1,40})?|nan|inf)")  # doubles follow the locale
+_DECIMALS = ("load", "frame_latency")
 # What is left of a record whose header or end was lost.
-REMAINS = (
-    r"GST_TRACER:?\s+(?:\S+ \S+ )?:0:"
-    r"|[ _](?:time|ts|refcount|fps|bitrate|load)=\(\w+\)[0-9:.,]+;\s*$"
+_REMAINS = re.compile(
+    r"GST_TRACER:?\s+(?:\S+ \S+ )?:0:|[ _](?:time|ts|refcount|fps|bitrate|load)=\(\w+\)[0:.,]+;\s*$"
 )
-_REMAINS = re.compile(REMAINS)
-
-# The fields that say what a record is about.
-_NAMES: dict[str, tuple[str, ...]] = {
-    "proctime": ("element",),
-    "interlatency": ("from_pad", "to_pad"),
-    "queuelevel": ("queue",),
-    "cpuusage": ("number",),
-    "latency": ("src-element", "src", "sink-element", "sink"),
-    "element-latency": ("element", "src"),
-    "element-reported-latency": ("element",),
-    "thread-rusage": ("thread-id",),
-    "proc-rusage": ("process-id",),
-    "stats-buffer": ("pad-ix",),
-    "new-element": ("ix", "name", "type"),
-    "new-pad": ("ix", "parent-ix", "name"),
-}
+_INVISIBLE = re.compile(ESCAPES)
+_UNSET_DIGITS = 20
+_NO_CLOCK = Number(0, "")
+_NOTHING = slice(0, 0)
 
 
 class Record(NamedTuple):
-    process: int | None
-    subject: Subject
-    clock: int  # ns
-    numbers: tuple[float, ...]  # as NUMBERS lists them
+    """Where one record's parts lie in the line."""
+
+    kind: str | None  # its name in RECORDS, or None if it is not read
+    name: slice
+    has_header: bool
+    pid: slice
+    thread: slice
+    key: tuple[tuple[str, slice], ...]
+    numbers: tuple[Number, ...]  # its time, and then those that RECORDS lists
 
 
-def parse(line: str) -> list[Record | None]:
-    """The records in a line, with None for each that is damaged. Other output gives nothing."""
-    if not (line.isascii() and line.isprintable()):
-        line = decode(line.encode())
-    found: list[Record | None] = []
-    for piece in line.split("\r"):
-        # Each header has one such mark, so the search can stop without going through the fields.
-        headers = list(islice(_HEADER.finditer(piece), piece.count(":0:")))
+class Layout(NamedTuple):
+    """What a line of some shape holds."""
+
+    records: tuple[Record, ...] = ()
+    damaged: bool = False  # it holds the remains of a record, perhaps beside whole ones
+    prefix: slice = _NOTHING  # all that stands before the first record
+    mask: bytes = b""  # 0xFF at the bytes that say whose records they are, and about what
+
+
+def parse(shape: bytes) -> Layout:
+    """Find the records in a line of this shape. Other output has none."""
+    if b":0:" not in shape and b";" not in shape:
+        return Layout()
+    return _parse_short(shape) if len(shape) < 1024 else _Line(shape).layout()
+
+
+@lru_cache(maxsize=8192)
+def _parse_short(shape: bytes) -> Layout:
+    return _Line(shape).layout()
+
+
+def is_debug_line(shape: bytes) -> bool:
+    """Say whether the line is the tracers' own, so that no other format need look at it."""
+    return b"GST_TRACER" in shape and b"\r" not in shape[:-2]
+
+
+def source_of(prefix: bytes) -> Stream:
+    """Say which host, container and process the text before a record names."""
+    return stream_of(decode(prefix))
+
+
+class _Line:
+    def __init__(self, shape: bytes) -> None:
+        self._shape = shape
+        self._raw = self._text = shape.decode("latin-1")
+        self._places: Sequence[int] = range(len(shape) + 1)  # in the line, of each letter of text
+        if "\x1b" in self._raw:
+            self._raw = _INVISIBLE.sub(lambda found: "\0" * len(found[0]), self._raw)
+            self._text = self._raw.replace("\0", "")
+            self._places = [at for at, letter in enumerate(self._raw + "\n") if letter != "\0"]
+
+    def layout(self) -> Layout:
+        text = self._text
+        headers = list(self._headers())
         if not headers:
-            found += [None] if _REMAINS.search(piece) else []
-            continue
+            return Layout(damaged=_REMAINS.search(text) is not None)
         # Two writers can meet in one line, and then the first may have lost its end.
-        for header, following in zip(headers, [*headers[1:], None], strict=True):
-            text = piece[header.end() : following.start() if following else None]
-            clock, pid, name = header.groups()
-            before = piece[: header.start()]
-            before, prefix_pid = without_prefix(before) if before else (before, None)
-            if before.strip() and clock[1] != ":":  # other text may have lent digits to the hours
-                clock = ""
-            found.append(_record(name, int(pid) if pid else prefix_pid, clock, text))
-    return found
+        stops = [start for start, _, _ in headers[1:]] + [len(text)]
+        found = [self._record(*each, stop) for each, stop in zip(headers, stops, strict=True)]
+        records = tuple(filter(None, found))
+        prefix = slice(0, self._places[headers[0][0]])
+        mask = bytearray(len(self._shape))
+        spans = [*_source_digits(self._shape[prefix])]
+        for record in records:
+            spans += [record.name, record.pid, record.thread, *(span for _, span in record.key)]
+        for span in spans:
+            mask[span] = b"\xff" * (span.stop - span.start)
+        return Layout(records, len(records) < len(found), prefix, bytes(mask).rstrip(b"\0"))
 
+    def _headers(self) -> Iterator[tuple[int, re.Match[str] | None, re.Match[str]]]:
+        """Give where each record starts, its header if it has one, and its mark."""
+        at = 0
+        for mark in _MARK.finditer(self._text):
+            if header := _HEADER.search(self._text, at, mark.start()):
+                yield header.start(), header, mark
+            elif category := _CATEGORY.search(self._text, at, mark.start()):
+                yield category.end(), None, mark
+            at = mark.end()
 
-def nanoseconds(clock: str) -> int:
-    hours, minutes, seconds = clock.split(":")
-    if minutes == "99":
-        return UNSET
-    return (int(hours) * 60 + int(minutes)) * 60 * 10**9 + int(seconds.replace(".", ""))
-
-
-def _record(name: str, process: int | None, clock: str, text: str) -> Record | None:
-    text = text.rstrip(" \t\ufffd")
-    if not text.endswith(";"):  # a cut number would still parse
-        return None
-    _, *parts = _KEY.split(text[:-1])
-    fields = dict(zip(parts[::3], parts[2::3], strict=True))
-    if name == "buffer" and "pad-ix" in fields:  # the stats tracer's, not GstShark's
-        name = "stats-buffer"
-    try:
-        time = _number(fields.get("ts", clock) if name in NUMBERS else clock)
-        if time >= LONGEST_NS:
+    def _record(
+        self, start: int, header: re.Match[str] | None, mark: re.Match[str], stop: int
+    ) -> Record | None:
+        text = self._text
+        end = _END.search(text, mark.end(), stop)
+        if not end or "\r" in text[mark.end() : end.start()]:  # a cut number would still parse
             return None
-        if name not in NUMBERS:
-            return Record(process, Subject(name), time, ())
-        if len(fields) * 3 != len(parts):
+        keys = list(_KEY.finditer(text, mark.end(), end.start()))
+        ends = [key.start() for key in keys[1:]] + [end.start()]
+        spans = {key[1]: (key.end(), until) for key, until in zip(keys, ends, strict=False)}
+        kind = "stats-buffer" if mark[1] == "buffer" and "pad-ix" in spans else mark[1]
+        if kind not in RECORDS:
+            keys, spans = [], {}
+        fields = RECORDS.get(kind, Fields(()))
+        if len(spans) < len(keys) or not spans.keys() >= {*fields.key, *fields.numbers}:
             return None
-        keys = _NAMES.get(name, ("pad",))
-        if name == "latency" and "src-element" not in fields and "sink-element" not in fields:
-            keys = ("src", "sink")  # GStreamer 1.14
-        subject = Subject(name, tuple([fields[key] for key in keys]))
-        return Record(process, subject, time, tuple([_value(key, fields) for key in NUMBERS[name]]))
-    except (KeyError, ValueError):
-        return None
+
+        time: Number | None = _NO_CLOCK
+        if "ts" in spans and spans["ts"][1] - spans["ts"][0] != _UNSET_DIGITS:
+            time = self._number("ts", *spans["ts"])
+        elif header and self._clock_is_whole(header):
+            time = self._number("clock", *header.span("clock"))
+        elif header:
+            return None
+        numbers = [time, *(self._number(name, *spans[name]) for name in fields.numbers)]
+        if None in numbers:
+            return None
+        named = [name for name in (*fields.key, *fields.optional_key) if name in spans]
+        thread = header and header.span("thread" if header["thread"] else "android_thread")
+        return Record(
+            kind if kind in RECORDS else None,
+            self._span(*mark.span(1)),
+            header is not None,
+            self._span(*header.span("pid")) if header else _NOTHING,
+            self._span(*thread) if thread else _NOTHING,
+            tuple([(name, self._span(*spans[name])) for name in named]),
+            tuple(filter(None, numbers)),
+        )
+
+    def _clock_is_whole(self, header: re.Match[str]) -> bool:
+        """Other text that stands right before it may have lent digits to the hours."""
+        if header["clock"][1] == ":":
+            return True
+        before = self._text[: header.start()].rpartition("\r")[2].encode("latin-1")
+        return not split_unfamiliar(decode(before.replace(b"0", b"1")))[0].strip()
+
+    def _number(self, name: str, start: int, stop: int) -> Number | None:
+        if not (_DECIMAL if name in _DECIMALS else _WHOLE_NUMBER).fullmatch(
+            self._text, start, stop
+        ):
+            return None
+        span = self._span(start, stop)
+        return Number(span.start, self._raw[span])
+
+    def _span(self, start: int, stop: int) -> slice:
+        return slice(self._places[start], self._places[stop - 1] + 1) if start < stop else _NOTHING
 
 
-def _value(key: str, fields: dict[str, str]) -> float:
-    if key != "load":
-        return _number(fields[key])
-    if not _LOAD.fullmatch(fields[key]):
-        raise ValueError(fields[key])
-    return float(fields[key].replace(",", "."))  # doubles follow the locale
-
-
-def _number(text: str) -> int:
-    if not (number := _NUMBER.fullmatch(text)):
-        raise ValueError(text)
-    return int(text) if number[1] else nanoseconds(text)
+@lru_cache(maxsize=1024)
+def _source_digits(prefix: bytes) -> tuple[slice, ...]:
+    """Find the numbers in a prefix that name the source, and not the time, by changing each."""
+    ones = prefix[:512].replace(b"0", b"1")  # unlike 0, it makes a valid date
+    source = source_of(ones)
+    return tuple(
+        slice(*digits.span())
+        for digits in re.finditer(b"1+", ones)
+        if source_of(ones[: digits.end() - 1] + b"2" + ones[digits.end() :]) != source
+    )

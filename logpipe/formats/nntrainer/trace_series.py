@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from operator import sub
 
-import polars as pl
+import numpy as np
 
-from logpipe.formats.api import SampleSink
 from logpipe.formats.nntrainer.owners import TRACING, Owner, Owners
 from logpipe.formats.nntrainer.passes import Passes
 from logpipe.formats.nntrainer.points import Points
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
-from logpipe.model.series import Series, Slice, Unit
+from logpipe.model.samples import SampleSink
+from logpipe.model.series import Series, Unit
 
 TRACER_BYTES_PER_POINT = 154  # measured: about 0.15 kB
 
@@ -156,6 +156,4 @@ def _attach(
         return
     for start in range(0, len(values), _PART_ROWS):
         part = slice(start, start + _PART_ROWS)
-        frame = pl.DataFrame({"time": list(times[part]), "value": list(values[part])})
-        frame = frame.select(pl.all().cast(pl.Float64), key=pl.lit(0, pl.UInt32))
-        series.slices.append(Slice(sink.put(frame.select("key", "time", "value")), 0, len(frame)))
+        series.samples.extend(sink.put(np.array(times[part], float), np.array(values[part])))
