@@ -1,6 +1,6 @@
 -- What holds a streaming pipeline back. Links are not logged: "before" means an earlier position.
 
-CREATE VIEW _logpipe.stages AS
+CREATE VIEW _logpipe.timed_stages AS
 WITH figures AS (
     SELECT
         run,

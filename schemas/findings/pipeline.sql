@@ -5,7 +5,7 @@ WITH placed AS (
         max(mean_ms) FILTER (is_queue) OVER earlier AS longest_wait_ms,
         bool_and(is_full) FILTER (is_queue) OVER earlier AS only_full_queues_before,
         count(*) FILTER (is_queue) OVER earlier AS thread
-    FROM _logpipe.stages
+    FROM _logpipe.timed_stages
     WINDOW earlier AS (PARTITION BY run ORDER BY position, stage)
 ),
 loaded AS (
