@@ -1,6 +1,7 @@
 """What most tests need: put logs in a folder, ingest them, ask in SQL."""
 
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -115,6 +116,11 @@ def until(condition, seconds=120):
         assert time.monotonic() < deadline
         time.sleep(0.005)
     return found
+
+
+def spilled(home):
+    """How many files of parsed samples an ingest that is running in `home` has in its scratch."""
+    return sum(len(names) for _, _, names in os.walk(home / "logpipe.duckdb.scratch"))
 
 
 def all_logs():

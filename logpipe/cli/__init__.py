@@ -7,13 +7,13 @@ import atexit
 import gc
 import io
 import os
-import signal
 import sys
 from typing import Annotated
 
 import typer
 
 from logpipe.cli import builds, compare, edit, export, ingest, report, show
+from logpipe.cli.interrupt import exiting_on_signal, raise_if_interrupted
 from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import for_terminal
@@ -65,12 +65,16 @@ def _root(
 
 
 def main() -> None:
+    with exiting_on_signal():
+        _run()
+
+
+def _run() -> None:
     gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)  # spares a last search for cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name the terminal lacks must not end the run
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         app(prog_name="logpipe")
     except LogpipeError as error:
@@ -88,5 +92,6 @@ def main() -> None:
 
 
 def _fail(message: str, code: int = 1) -> None:
+    raise_if_interrupted()  # then the error is only a consequence
     print("error:", "\n".join(map(for_terminal, message.split("\n"))), file=sys.stderr)
     sys.exit(code)

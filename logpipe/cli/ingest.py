@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from logpipe.cli.interrupt import raise_if_interrupted
 from logpipe.cli.options import Db, Format, OutputFormat
 from logpipe.cli.output import command, emit_runs, say
 from logpipe.defaults import WAIT_SECONDS, database_path
@@ -50,6 +51,10 @@ def ingest(
         str | None,
         typer.Option(metavar="ADDRESS", help="Read on a Dask cluster, as in tcp://HOST:8786."),
     ] = None,
+    samples: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Leave samples there as Parquet, not in the database."),
+    ] = None,
     wait: Annotated[
         float,
         typer.Option(metavar="SECONDS", min=0, help="How long to wait for another ingest to end."),
@@ -82,6 +87,7 @@ def ingest(
             force=force,
             jobs=jobs,
             scheduler=scheduler,
+            samples=samples,
             wait=wait,
             _observer=observer,
             **checked_options(options, as_flags=True),
@@ -118,7 +124,7 @@ def _observer() -> Iterator["Observer"]:
     from logpipe.ingestion.job import Observer
 
     if not sys.stderr.isatty():
-        yield Observer(waiting=say)
+        yield Observer(say, lambda done, total: raise_if_interrupted())
         return
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeElapsedColumn
@@ -126,7 +132,12 @@ def _observer() -> Iterator["Observer"]:
     columns = ("Reading", BarColumn(), DownloadColumn(binary_units=True), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=None)
-        yield Observer(say, lambda done, total: progress.update(task, completed=done, total=total))
+
+        def advanced(done: int, total: int) -> None:
+            raise_if_interrupted()
+            progress.update(task, completed=done, total=total)
+
+        yield Observer(say, advanced)
 
 
 def _summarise(result: "IngestResult", db: Path | None, dry_run: bool) -> None:

@@ -3,14 +3,16 @@
 import inspect
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from logpipe.defaults import STANDARD_INPUT, WAIT_SECONDS, PathLike, database_path
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.formats.options import OPTIONS, checked_options
-from logpipe.ingestion.executors import WorkerPool
+from logpipe.ingestion.executors import POOL_FROM_FILES, WorkerPool
 from logpipe.ingestion.job import IngestResult, Job, Observer
 from logpipe.ingestion.layout import Labeller
+from logpipe.ingestion.walk import Walk
 from logpipe.model.labels import checked_labels
 
 
@@ -23,6 +25,7 @@ def ingest(
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
+    samples: PathLike | None = None,
     wait: float = WAIT_SECONDS,
     _observer: Observer | None = None,
     **options: Any,
@@ -46,13 +49,17 @@ def ingest(
         force=force,
         wait=wait,
         observer=_observer or Observer(),
+        samples=None if samples is None else Path(samples),
     )
-    with WorkerPool(jobs, None if dry_run else scheduler) as readers:
-        if not job.database.exists():  # then all that is there will be read
-            readers.expect(names)
+    own = [f"{job.database}{suffix}" for suffix in ("", ".wal", ".scratch")]
+    walk = Walk(excluded={os.path.realpath(path) for path in own})
+    walk.add(name for name in names if name != STANDARD_INPUT)
+    with WorkerPool(jobs, None if dry_run else scheduler) as pool:
+        if sum(map(len, walk.folders.values())) >= POOL_FROM_FILES:
+            pool.start_processes()
         from logpipe.ingestion import pipeline
 
-        return pipeline.run(job, readers)
+        return pipeline.run(job, walk, pool)
 
 
 def _spell_out_options() -> inspect.Signature:

@@ -170,7 +170,7 @@ def check_worker(needs: Needs) -> None:
 
 @cache
 def _build() -> str:
-    """The version, and a digest of the readers: two checkouts can share a version number."""
-    sources = sorted((Path(__file__).parent.parent / "formats").rglob("*.py"))
+    """Return the version and a digest of the code, as two checkouts can share a version."""
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     digest = xxhash.xxh3_64_hexdigest("".join(path.read_text("utf-8") for path in sources).encode())
-    return f"{version('logpipe')} (readers {digest[:8]})"
+    return f"{version('logpipe')} (code {digest[:8]})"

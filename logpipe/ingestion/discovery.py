@@ -1,26 +1,22 @@
-"""Walks the paths given, looks at the head of each file, and groups files into recordings."""
+"""Looks at the head of each file, and groups files into recordings. Workers do this."""
 
-import itertools
 import os
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
-from logpipe.defaults import STANDARD_INPUT
 from logpipe.errors import is_disk_full
 from logpipe.formats import limits, registry
-from logpipe.formats.api import HEAD_BYTES, Claim, File, Format
+from logpipe.formats.api import HEAD_BYTES, File, Format
 from logpipe.ingestion import digests, unpacking
-from logpipe.ingestion.unpacking import Stream, Unpacker
-from logpipe.model.problems import Code, InputRejected, Problem
-from logpipe.text import storable
+from logpipe.ingestion.recording import Found, Recording
+from logpipe.ingestion.unpacking import Member, Stream, Unpacker
+from logpipe.ingestion.walk import TOOL_FOLDERS, Entry, Place, natural_order, unreadable
+from logpipe.model.problems import InputRejected
 
-_SMALL_BYTES = 256 << 10
-_TOOL_FOLDERS = {".git", ".hg", ".svn", "__MACOSX"}
+_SMALL_BYTES = 256 << 10  # opening such a file again for its digest costs more than reading it now
 _CONTROL = bytes([*range(8), *range(14, 27), *range(28, 32)])
 _NEVER_A_LOG = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8|%PDF|RIFF|\x7fELF|PK\x03\x04|P[56]\s+\d+\s+\d+\s|\x93NUMPY|GGUF"
@@ -29,259 +25,171 @@ _NEVER_A_LOG = re.compile(
 )
 
 
-class Place(NamedTuple):
-    """Where a file is, in each of the three senses that matter."""
-
-    location: str  # absolute, for identity
-    parts: tuple[str, ...]  # from the folder given, for its name
-    folders: tuple[str, ...]  # from there too, archives counting as folders, for --layout
-    typed: tuple[str, ...]  # the folders of the path given, whose key=value labels count too
-    by_name: bool = False  # it was given itself, not found in a folder
-
-    @property
-    def path(self) -> str:
-        return "/".join(self.parts)
-
-    @property
-    def folder(self) -> str:
-        return self.location.rpartition("/")[0]
-
-    def member(self, name: str) -> "Place":
-        """The place of a member of this archive."""
-        inner = tuple(part for part in PurePosixPath(storable(name)).parts if part != "/") or ("_",)
-        location = "/".join((self.location, *inner))
-        as_folder = unpacking.folder_name(self.parts[-1])
-        if self.by_name:  # it is the folder given
-            return Place(location, inner, inner[:-1], (*self.typed, as_folder))
-        own = () if inner[:-1][:1] == (as_folder,) else (as_folder,)
-        return Place(location, self.parts + inner, self.folders + own + inner[:-1], self.typed)
+def discover(folders: Iterable[Sequence[Entry]], scratch: Path) -> Found:
+    """Find the recordings of some folders. Of packed files, only the heads are unpacked."""
+    finder = _Finder(scratch, unpack=False)
+    for entries in folders:
+        finder.add_folder(entries)
+    return finder.found
 
 
-@dataclass(slots=True)
-class Recording:
-    format: str | None  # the one that claimed it; None for text to search
-    files: list[File]
-    places: list[Place]
-    whole_folder: bool
-    companions: list[File] = field(default_factory=list)
-
-    @property
-    def owner(self) -> Format | None:
-        return registry.named(self.format) if self.format else None
-
-    @property
-    def path(self) -> str:
-        first = self.places[0]
-        if not self.whole_folder:
-            return first.path
-        return "/".join(first.parts[:-1]) or PurePosixPath(first.location).parent.name or "."
-
-    @property
-    def size(self) -> int:
-        return sum(file.size for file in self.files)
+def unpack(packed: Sequence[Recording], scratch: Path) -> list[Found]:
+    """Unpack each packed recording into `scratch`, and find what it holds."""
+    results = []
+    for each in packed:
+        finder = _Finder(scratch, unpack=True)
+        pairs = zip(each.files, each.places, strict=True)
+        finder.add_folder([Entry(file.content, file.size, place) for file, place in pairs])
+        finder.found.attach_companions()
+        for recording in finder.found.recordings:
+            if recording.places[0].folder == each.places[0].folder:
+                recording.companions += each.companions
+        results.append(finder.found)
+    return results
 
 
-@dataclass
-class Discovery:
-    """What a set of paths holds."""
+class _Finder:
+    def __init__(self, scratch: Path, *, unpack: bool) -> None:
+        self.found = Found()
+        self._notes = self.found.notes
+        self._scratch = scratch
+        self._unpacks = unpack
+        self._folders: dict[str, list[tuple[File, Place]]] = defaultdict(list)
+        self._on_disk: dict[str, File] = {}  # by location, the files that are still packed
 
-    scratch: Path
-    excluded: Collection[str] = ()  # real paths never to look at: the database and its files
+    def add_folder(self, entries: Sequence[Entry]) -> None:
+        start = len(self.found.recordings)
+        for entry in entries:
+            self._add_file(entry, entries)
+        for folder in sorted(self._folders, key=natural_order):
+            self._claim(self._folders.pop(folder))
+        if self._on_disk:  # archives were added before the files that came through `_claim`
+            own = self.found.recordings[start:]
+            own.sort(key=lambda each: natural_order(each.places[0].location))
+            self.found.recordings[start:] = own
+            self._on_disk.clear()
 
-    recordings: list[Recording] = field(default_factory=list)
-    notes: list[tuple[str, Problem]] = field(default_factory=list)  # by location
-    seen: set[str] = field(default_factory=set)  # every location looked at
+    def _add_file(self, entry: Entry, neighbours: Sequence[Entry] = ()) -> None:
+        path, size, place = entry
+        with self._noting_errors(place), open(path, "rb") as stream:
+            file = _examine(stream, place, place.parts[-1], size)
+            head = file.head
+            if unpacking.is_packed(head, file.name):
+                self._add_packed(file, place)
+            elif self._may_be_log(head, place):
+                self._keep(file, place)
+                if place.by_name:
+                    self._add_sidecars(entry, head, neighbours)
 
-    _folders: dict[str, list[tuple[File, Place]]] = field(default_factory=lambda: defaultdict(list))
-    _companions: dict[str, list[tuple[File, Place]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    _visited: set[str] = field(default_factory=set)
-    _numbers: Iterator[int] = field(default_factory=itertools.count)
+    def _add_sidecars(self, entry: Entry, head: bytes, neighbours: Sequence[Entry]) -> None:
+        location, (name,), *_ = entry.place
+        for each in registry.with_signature(name, head):
+            for suffix in each.detect.sidecars:
+                path = entry.path + suffix
+                if os.path.isfile(path) and all(other.path != path for other in neighbours):
+                    place = Place(location + suffix, (name + suffix,), (), entry.place.typed)
+                    self._notes.seen.add(place.location)
+                    self._add_file(Entry(path, os.path.getsize(path), place))
 
-    def search(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            if path == STANDARD_INPUT:
-                self._standard_input()
-            elif os.path.isdir(path):
-                self._walk(path)
-            else:
-                self._named_file(path)
-        for folder in list(self._folders):
-            self._claim(folder)
-        self._attach_companions()
-
-    def pass_over(self, place: Place, why: str) -> None:
-        """Note a file that holds no log, which is an error if it was asked for by name."""
-        why = why.removesuffix(".")
-        if place.by_name:
-            message = f"{why}. `logpipe ingest --help` lists the formats."
-            self.note(place, Problem(Code.UNRECOGNISED, message))
-        else:
-            self.note(place, Problem(Code.SKIPPED, f"{why}."))
-
-    def note(self, place: Place, problem: Problem) -> None:
-        self.seen.add(place.location)
-        self.notes.append((place.location, replace(problem, path=problem.path or place.path)))
-
-    def _standard_input(self) -> None:
-        place = Place("stdin", ("stdin",), (), (), by_name=True)
-        self._file(str(Unpacker(self._new_path).save(sys.stdin.buffer)), place)
-
-    def _named_file(self, path: str) -> None:
-        folder, name = os.path.split(path)
-        typed = tuple(map(storable, Path(folder).parts))
-
-        def place_of(name: str) -> Place:
-            location = _location(os.path.join(os.path.realpath(folder), name))
-            return Place(location, (storable(name),), (), typed, by_name=True)
-
-        head = self._file(os.path.abspath(path), place_of(name))
-        formats = registry.with_signature(name, head)
-        for suffix in (suffix for each in formats for suffix in each.detect.sidecars):
-            if os.path.exists(path + suffix):
-                place = place_of(name + suffix)._replace(by_name=False)
-                self._file(os.path.abspath(path + suffix), place)
-
-    def _walk(self, root: str) -> None:
-        typed = tuple(map(storable, Path(root).parts))
-        # Links wait until the end, so that a folder is named by its real path if it has one.
-        pending: list[tuple[str, tuple[str, ...]]] = [(root, ())]
-        while pending:
-            folder, parts = pending.pop()
-            real = os.path.realpath(folder)
-            if real in self._visited or real in self.excluded:
-                continue
-            self._visited.add(real)
-            self.seen.add(_location(real))
-            try:
-                with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=lambda entry: entry.name)
-            except OSError as error:
-                self.note(Place(_location(real), parts or (root,), (), ()), unreadable(error))
-                continue
-            inside = []
-            for entry in entries:
-                own = (*parts, storable(entry.name))
-                if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
-                    if (path := os.path.join(real, entry.name)) not in self.excluded:
-                        self._file(path, Place(_location(path), own, parts, typed))
-                elif entry.is_symlink():
-                    pending.insert(0, (entry.path, own))
-                elif entry.name not in _TOOL_FOLDERS:
-                    inside.append((entry.path, own))
-            pending += reversed(inside)
-            self._claim(_location(real))
-
-    def _file(self, path: str, place: Place) -> bytes:
-        """Take in one file on disk, by its absolute path, and return its head."""
-        if place.location in self.seen:
-            return b""
-        self.seen.add(place.location)
-        head = b""
-        try:
-            if not os.path.isfile(path):  # opening a named pipe would wait for ever
-                self.pass_over(place, "not a regular file; pipe it to `logpipe ingest -`")
-                return head
-            with open(path, "rb", buffering=2 * HEAD_BYTES) as stream:
-                head, size = stream.read(HEAD_BYTES), os.fstat(stream.fileno()).st_size
-                if unpacking.is_packed(head, place.parts[-1]):
-                    stream.seek(0)
-                    self._unpack(stream, place, Unpacker(self._new_path, stream), 0)
-                elif self._wanted(head, place):
-                    # Opening a small file again to take its digest would cost more than this.
-                    whole = head + stream.read(_SMALL_BYTES) if size <= _SMALL_BYTES else b""
-                    digest = digests.of_bytes(whole) if len(whole) == size else None
-                    self._keep(File(place.path, place.parts[-1], size, path, head, digest), place)
-        except InputRejected as rejected:
-            self.note(place, rejected.problem)
-        except (*unpacking.DAMAGE, OSError) as error:
-            if is_disk_full(error):
-                raise
-            self.note(place, unreadable(error))
-        return head
+    def _add_packed(self, file: File, place: Place) -> None:
+        with open(file.content, "rb") as stream:
+            if not self._unpacks:
+                head = unpacking.inner_head(stream, place.parts[-1])
+                # Claims need only know whether the size is tiny, and then the head is all of it.
+                inner = file._replace(name=place.name, size=len(head or b""), head=head or b"")
+                if head is None or not registry.is_companion(inner):
+                    self._on_disk[place.location] = file
+                    if head is None:
+                        self._add_recording(None, [(file, place)])
+                    elif self._may_be_log(head, place):
+                        self._keep(inner, place)
+                    return
+                stream.seek(0)
+            self._unpack(stream, place, Unpacker(self._scratch, stream), 0)
 
     def _unpack(self, source: Stream, place: Place, unpacker: Unpacker, depth: int) -> None:
         limits.ARCHIVE_DEPTH.check(depth)
         head, stream = unpacking.peek(source, unpacker.count_bytes)
         if decompress := unpacking.decompressor(head):
             self._unpack(decompress(stream), place, unpacker, depth + 1)
-        elif unpacking.is_tar(head) or unpacking.is_zip(head, place.parts[-1]):
-            members = (
-                unpacking.tar_members(stream)
-                if unpacking.is_tar(head)
-                else unpacking.zip_members(unpacker.save(stream) if depth else source)
-            )
-            for name, content in members:
-                unpacker.count_member()
-                member = place.member(name)
-                self.seen.add(member.location)
-                if content is None:
-                    self.pass_over(member, "a link or a device")
-                elif not _TOOL_FOLDERS.intersection(member.parts):
-                    self._unpack(content, member, unpacker, depth + 1)
-        elif (encoding := unpacking.utf16(head)) or self._wanted(head, place):
+        elif unpacking.is_archive(head, place.parts[-1]):
+            members = unpacking.tar_members if unpacking.is_tar(head) else unpacking.zip_members
+            if members is unpacking.zip_members:  # a zip is read from its end
+                stream = unpacker.save(stream).open("rb") if depth else source
+            with stream:
+                self._unpack_members(
+                    members(stream, unpacker.count_members), place, unpacker, depth
+                )
+        elif (encoding := unpacking.utf16(head)) or self._may_be_log(head, place):
             saved = unpacker.save(stream, encoding)
             with saved.open("rb") as plain:
-                head = plain.read(HEAD_BYTES)
-            name = unpacking.plain_name(place.parts[-1])
-            self._keep(File(place.path, name, saved.stat().st_size, str(saved), head), place)
+                self._keep(_examine(plain, place, place.name, saved.stat().st_size), place)
 
-    def _wanted(self, head: bytes, place: Place) -> bool:
-        """Whether a file that starts so could be a log. If not, it is noted and never read."""
+    def _unpack_members(
+        self, members: Iterable[Member], place: Place, unpacker: Unpacker, depth: int
+    ) -> None:
+        for name, modified, content in members:
+            member = place.member(name, modified)
+            self._notes.seen.add(member.location)
+            if content is None:
+                self._notes.skip(member, "a link or a device")
+            elif not TOOL_FOLDERS.intersection(member.parts):
+                self._unpack(content, member, unpacker, depth + 1)
+
+    @contextmanager
+    def _noting_errors(self, place: Place) -> Iterator[None]:
+        try:
+            yield
+        except InputRejected as rejected:  # past a limit, so none of its members count
+            inside = f"{place.location}/"
+            for folder in [each for each in self._folders if f"{each}/".startswith(inside)]:
+                del self._folders[folder]
+            self._notes.problems[:] = (
+                each for each in self._notes.problems if not each[0].startswith(inside)
+            )
+            self._notes.add(place, rejected.problem)
+        except (*unpacking.DAMAGE, OSError) as error:
+            if is_disk_full(error):
+                raise
+            self._notes.add(place, unreadable(error))
+
+    def _may_be_log(self, head: bytes, place: Place) -> bool:
+        """Tell whether a file that starts so could be a log. If not, note it as skipped."""
         text = head.lstrip(b"\0")  # a log that was truncated while open starts with a hole
         binary = (len(text) - len(text.translate(None, _CONTROL))) * 20 > len(text)
-        if registry.with_signature(unpacking.plain_name(place.parts[-1]), head) or not (
-            binary or _NEVER_A_LOG.match(head) or (head and not text)
-        ):
+        if not (binary or _NEVER_A_LOG.match(head) or (head and not text)):
             return True
-        self.pass_over(place, "not a log: a model, an image, a page or other data")
+        if registry.with_signature(place.name, head):
+            return True
+        self._notes.skip(place, "not a log: a model, an image, a page or other data")
         return False
 
     def _keep(self, file: File, place: Place) -> None:
-        kept = self._companions if registry.is_companion(file) else self._folders
-        kept[place.folder].append((file, place))
+        kept = self.found.companions if registry.is_companion(file) else self._folders[place.folder]
+        kept.append((file, place))
 
-    def _attach_companions(self) -> None:
-        """Give each companion to the recordings of its folder, or else of the folder above."""
-        by_folder = defaultdict(list)
-        for recording in self.recordings:
-            by_folder[recording.places[0].folder].append(recording)
-        for folder, companions in self._companions.items():
-            near = by_folder[folder] or by_folder[folder.rpartition("/")[0]]
-            for recording in near:
-                recording.companions += [file for file, _ in companions]
-            for file, place in () if near else companions:
-                self.pass_over(place, registry.skip_hint(file) or "has no log beside it")
-
-    def _claim(self, folder: str) -> None:
-        entries = sorted(self._folders.pop(folder, []), key=lambda entry: entry[0].name)
+    def _claim(self, entries: list[tuple[File, Place]]) -> None:
+        entries.sort(key=lambda entry: natural_order(entry[0].name))
         places = {id(file): place for file, place in entries}
-
-        def recording(file_format: Format | None, found: Claim) -> Recording:
-            files = [file._replace(head=b"") for file in found.files]
-            own = [places[id(file)] for file in found.files]
-            return Recording(file_format and file_format.name, files, own, found.whole_folder)
-
-        for file_format, found in registry.claim([file for file, _ in entries]):
-            if file_format is None and not found.files[0].size:
-                self.pass_over(
-                    places[id(found.files[0])],
-                    "empty; a producer that is killed often leaves its file so",
-                )
+        for owner, claim in registry.claim([file for file, _ in entries]):
+            own = [(file, places[id(file)]) for file in claim.files]
+            if owner or claim.files[0].size:
+                self._add_recording(owner, own, claim.whole_folder)
             else:
-                self.recordings.append(recording(file_format, found))
+                why = "empty; a producer that is killed often leaves its file so"
+                self._notes.skip(own[0][1], why)
 
-    def _new_path(self) -> Path:
-        return self.scratch / f"{next(self._numbers)}.unpacked"
+    def _add_recording(
+        self, owner: Format | None, own: Sequence[tuple[File, Place]], whole_folder: bool = False
+    ) -> None:
+        files = [self._on_disk.get(place.location, file)._replace(head=b"") for file, place in own]
+        places = [place for _, place in own]
+        packed = any(place.location in self._on_disk for place in places)
+        name = owner.name if owner else None
+        self.found.recordings.append(Recording(name, files, places, whole_folder, packed))
 
 
-def unreadable(error: Exception) -> Problem:
-    if isinstance(error, OSError) and error.errno:
-        return Problem(Code.UNREADABLE, f"{error.strerror}. {Code.UNREADABLE.remedy}")
-    cause = str(error).rstrip(".") or type(error).__name__
-    return Problem(Code.DAMAGED, f"cannot be unpacked to its end: {cause}. {Code.DAMAGED.remedy}")
-
-
-def _location(path: str) -> str:
-    return storable(path.replace(os.sep, "/"))
+def _examine(stream: Stream, place: Place, name: str, size: int) -> File:
+    data = stream.read(size if size <= _SMALL_BYTES else HEAD_BYTES)
+    digest = digests.of_bytes(data) if len(data) == size else None
+    return File(place.path, name, size, stream.name, data[:HEAD_BYTES], digest)

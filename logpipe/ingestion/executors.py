@@ -1,4 +1,4 @@
-"""Where the reading happens: in this process, in a pool of local ones, or on a cluster."""
+"""Where the work happens: in this process and its threads, in local processes, or on a cluster."""
 
 import gc
 import os
@@ -6,66 +6,41 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from itertools import accumulate, islice
-from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from logpipe.defaults import GC_THRESHOLD
-
-if TYPE_CHECKING:
-    from logpipe.ingestion.discovery import Recording
+from logpipe.ingestion.walk import Entry
 
 T = TypeVar("T")
 
 # Less work than this is done before a pool of processes would have started.
 POOL_FROM_BYTES = 12 << 20
 POOL_FROM_FILES = 300
+_MOST_THREADS = 8  # more gain little, as parts of each chunk's work hold the interpreter's lock
 _LOGS_TO_PROBE = 20
 
 
-class WorkerPool(ExitStack):
-    """Gives an executor to suit the work, and stops it on exit."""
+class Workers(NamedTuple):
+    """An executor, and how many tasks it runs at once."""
 
-    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
-        super().__init__()
-        self._jobs = jobs
-        self._scheduler = scheduler
-        self._started: tuple[Executor, int] | None = None
+    executor: Executor
+    width: int
 
-    def expect(self, paths: Iterable[str]) -> None:
-        """If these look like work for a pool, let it start while they are being searched."""
-        if not self._scheduler:
-            self._start_pool_for(_file_sizes(paths))
-
-    def executor(self, recordings: Sequence["Recording"], scratch: Path) -> tuple[Executor, int]:
-        """The executor, and how many tasks it runs at once."""
-        if self._scheduler and not self._started:
-            from logpipe.ingestion import cluster
-
-            spread = [*recordings[:: 1 + len(recordings) // _LOGS_TO_PROBE], recordings[-1]]
-            logs = [(each.files[0].content, each.files[0].size) for each in spread]
-            self._started = self.enter_context(cluster.connect(self._scheduler, scratch, logs))
-        self._start_pool_for(each.size for each in recordings)
-        return self._started or (Inline(), 1)
-
-    def _start_pool_for(self, sizes: Iterable[int]) -> None:
-        totals = enumerate(accumulate(islice(sizes, POOL_FROM_FILES)), 1)
-        large = (count == POOL_FROM_FILES or total >= POOL_FROM_BYTES for count, total in totals)
-        if self._jobs != 1 and not self._started and any(large):
-            self._started = self.enter_context(_local_pool(self._jobs))
-
-
-def _file_sizes(paths: Iterable[str]) -> Iterator[int]:
-    for path in paths:
-        inside = (os.path.join(top, name) for top, _, names in os.walk(path) for name in names)
-        for file in inside if os.path.isdir(path) else [path]:
-            with suppress(OSError):
-                yield os.path.getsize(file)
+    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+        """Map in order, with only a few results waiting, so that memory stays flat."""
+        under_way: deque[Future[T]] = deque()
+        for item in items:
+            under_way.append(self.executor.submit(function, item))
+            if len(under_way) >= 2 * self.width:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
 
 
 class Inline(Executor):
@@ -77,35 +52,85 @@ class Inline(Executor):
         return future
 
 
-@contextmanager
-def _local_pool(jobs: int | None) -> Iterator[tuple[Executor, int]]:
-    """Fresh interpreters: polars deadlocks after a fork, and `spawn` needs a `__main__` guard."""
-    from loky import ProcessPoolExecutor, cpu_count
+INLINE = Workers(Inline(), 1)
 
-    jobs = jobs or int(cpu_count())  # unlike the standard library's, it knows container quotas
-    pool = ProcessPoolExecutor(
-        jobs, initializer=_start_worker, initargs=(os.getpid(),), env={"POLARS_MAX_THREADS": "1"}
-    )
-    try:
-        with _ctrl_c_held():
+
+class WorkerPool(ExitStack):
+    """Starts workers to suit the work, and stops them on exit.
+
+    Small files are parsed in plain Python, which needs processes. Chunks of large ones are parsed
+    by libraries that release the interpreter's lock, so threads do, with nothing to hand over.
+    """
+
+    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self.scheduler = scheduler
+        self.for_files = INLINE
+        self._for_chunks: Workers | None = None
+        # A thread here puts a large recording together. It ends only once its chunks' workers do.
+        self.assemblers = ThreadPoolExecutor(16 if scheduler else 2)
+        self.callback(self.assemblers.shutdown, cancel_futures=True)
+
+    def start_processes(self) -> None:
+        if self._jobs != 1 and not self.scheduler and self.for_files is INLINE:
+            self.for_files = self.enter_context(_local_pool(self._jobs))
+
+    def connect(self, entries: Sequence[Entry], scratch: Path) -> None:
+        """Use the cluster for everything, once its workers have shown that they see the files."""
+        from logpipe.ingestion import cluster
+
+        spread = [*entries[:: 1 + len(entries) // _LOGS_TO_PROBE], *entries[-1:]]
+        logs = [(each.path, each.size) for each in spread if os.access(each.path, os.R_OK)]
+        connected = self.enter_context(cluster.connect(str(self.scheduler), scratch, logs))
+        self.for_files = self._for_chunks = Workers(*connected)
+
+    @property
+    def for_chunks(self) -> Workers:
+        if self._for_chunks is None:
+            import polars as pl
+
+            count = min(self._jobs or pl.thread_pool_size(), _MOST_THREADS)
+            threads = ThreadPoolExecutor(count)
+            self.callback(threads.shutdown, cancel_futures=True)
+            self._for_chunks = Workers(threads, count) if count > 1 else INLINE
+        return self._for_chunks
+
+
+@contextmanager
+def _local_pool(jobs: int | None) -> Iterator[Workers]:
+    """Start new interpreters: polars deadlocks after a fork, and `spawn` needs a main guard."""
+    with ExitStack() as stack:
+        with _signals_held():
+            from loky import ProcessPoolExecutor, cpu_count
+
+            jobs = jobs or int(cpu_count())  # unlike the standard library's, it knows quotas
+            one_thread = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+            pool = ProcessPoolExecutor(
+                jobs, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread
+            )
+            stack.callback(pool.shutdown, wait=True, kill_workers=True)
             pool.submit(int)  # the workers start with the first task
-        yield pool, jobs
-    finally:
-        pool.shutdown(wait=True, kill_workers=True)
+        yield Workers(pool, jobs)
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Workers inherit this. Otherwise a Ctrl-C while they load would print their tracebacks."""
-    if sys.platform == "win32":
+def _signals_held() -> Iterator[None]:
+    """Put off Ctrl-C while workers start. One that is left half started prints a traceback."""
+    arrived: list[int] = []
+    with ExitStack() as stack:
+        stack.callback(lambda: arrived and signal.raise_signal(arrived[0]))
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                before = signal.signal(number, lambda number, frame: arrived.append(number))
+                stack.callback(signal.signal, number, before or signal.SIG_DFL)
+        if sys.platform != "win32":  # the workers inherit the mask, which covers their imports
+            from multiprocessing import resource_tracker
+
+            resource_tracker.ensure_running()  # starting it later would unblock the signal
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-        return
-    resource_tracker.ensure_running()  # as starting it lets the signal through again
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(parent: int) -> None:

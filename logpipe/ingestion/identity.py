@@ -1,20 +1,20 @@
 """Decides whether a recording is new, and names its runs. `docs/ingest.md` has the rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
-from logpipe.formats.registry import FORMATS
 from logpipe.ingestion import digests
-from logpipe.ingestion.discovery import Recording
-from logpipe.model.runs import Run
+from logpipe.ingestion.recording import Recording
+from logpipe.ingestion.staleness import READERS_VERSION
+from logpipe.ingestion.tasks import Outcome
+from logpipe.model.problems import Problem
 from logpipe.store.catalogue import Fingerprint, StoredRecording, StoredRun
 
 Labels = dict[str, str]
-READERS_VERSION = 1 + sum(each.version - 1 for each in FORMATS)
 
 
 @dataclass(slots=True, eq=False)
@@ -23,13 +23,22 @@ class Candidate:
 
     recording: Recording
     labels: Labels
+    problems: list[Problem]  # of its path
+    options: dict[str, Any]
+
     files: list[Fingerprint] = field(init=False)
     digest: str = field(init=False)
+    # Once it is to be read:
+    id: int = 0
     replaces: StoredRecording | None = None
+    continues: StoredRecording | None = None  # holds its first bytes, under other labels
+    # Once it is settled:
+    holders: list[StoredRecording] = field(default_factory=list)  # where its runs are stored
+    refused: bool = False
 
     def __post_init__(self) -> None:
         self.files = [
-            Fingerprint(place.location, file.size, file.digest or digests.of_file(file, file.size))
+            Fingerprint(place.location, file.size, str(file.digest))
             for file, place in zip(self.recording.files, self.recording.places, strict=True)
         ]
         # All empty files have the same bytes, so only their paths tell them apart.
@@ -70,14 +79,14 @@ class Ledger:
         self._by_location: dict[str, list[StoredRecording]] = defaultdict(list)
         self._first_with: dict[str, StoredRecording] = {}
         self._relabelled: dict[str, list[StoredRecording]] = defaultdict(list)
-        self._by_moment: dict[object, tuple[StoredRecording, str]] = {}
+        self.by_id: dict[int, StoredRecording] = {}
         self._names: set[str] = set()
         self._last_id = 0
         for recording in stored:
             self._index(recording)
 
     def find_unchanged(self, new: Candidate) -> StoredRecording | None:
-        """The recording that already holds these bytes, under labels that do not conflict."""
+        """Find the recording that already holds these bytes, under labels that do not conflict."""
         here = self._at_same_place(new)
         known = [
             each for each in here if new.digest in each.digests or set(new.files) < set(each.files)
@@ -87,57 +96,48 @@ class Ledger:
             known += self._relabelled.get(new.digest, ())
         return next((each for each in known if not _conflict(each, new.labels)), None)
 
-    def find_prefix(self, new: Candidate) -> StoredRecording | None:
-        """The recording that this one has grown from."""
-        files = {
-            mark.location: file for mark, file in zip(new.files, new.recording.files, strict=True)
-        }
-
-        def grew(old: Fingerprint) -> bool:
-            file = files.get(old.location)
-            return (
-                file is not None
-                and file.size >= old.size
-                and digests.of_file(file, old.size) == old.digest
-            )
-
-        for each in reversed(self._at_same_place(new)):
-            if not _conflict(each, new.labels) and all(map(grew, each.files)):
-                return each
-        return None
+    def prepare(self, new: Candidate, same: StoredRecording | None) -> None:
+        """Tie a recording that is to be read to the stored one that it repeats or grew from."""
+        earlier = sorted(self._at_same_place(new), key=lambda each: each.id, reverse=True)
+        agreeing = (each for each in earlier if not _conflict(each, new.labels))
+        new.replaces = same or next((each for each in agreeing if _grew(each, new)), None)
+        if new.replaces:
+            new.id, new.options = new.replaces.id, new.replaces.options | new.options
+        else:
+            new.id = self._last_id = self._last_id + 1
+        last = next((each for each in earlier if each.id < new.id), None)
+        new.continues = last if last and last.runs and _grew(last, new) else None
 
     def find_same_bytes(self, new: Candidate) -> StoredRecording | None:
-        """A recording with the same bytes, whatever its labels."""
+        """Find a recording with the same bytes, whatever its labels."""
         return self._first_with.get(new.digest)
 
-    def repeated(self, new: Candidate, runs: Sequence[Run]) -> list[str]:
-        """Runs of other recordings that these repeat, as when an app's database has grown."""
-        found = (self._by_moment.get(_moment(run, run.labels)) for run in runs)
-        return [each[1] for each in found if each and each[0] is not new.replaces]
-
     def add_labels(self, stored: StoredRecording, labels: Labels) -> bool:
-        """Give a recording the labels that it lacks. Returns whether there were any."""
+        """Give a recording the labels that it lacks. Return whether there were any."""
         added = {key: value for key, value in labels.items() if key not in stored.given_labels}
         stored.given_labels |= added
         for run in stored.runs:
             run.labels |= added
         return bool(added)
 
-    def record(
-        self, new: Candidate, runs: Sequence[Run], options: dict[str, Any]
-    ) -> StoredRecording:
+    def record(self, new: Candidate, outcome: Outcome) -> StoredRecording:
         """Enter a recording that was read. One that it replaces hands on its names and labels."""
-        stored = new.replaces or StoredRecording(
-            self._last_id + 1, new.recording.path, [], [], {}, 0, {}
-        )
-        if not (new.digest in stored.digests and stored.files):  # a copy keeps the first's place
+        stored = new.replaces or StoredRecording(new.id, new.recording.path, [], [], {}, 0, {})
+        grew = new.digest not in stored.digests
+        if grew:  # a copy keeps the first's place
             stored.digests.insert(0, new.digest)
             stored.files = new.files
-        stored.readers_version, stored.options = READERS_VERSION, options
-        self.add_labels(stored, new.labels)
+        if grew or not stored.modified_at:
+            stored.modified_at = new.recording.modified_at
+        stored.readers_version, stored.formats = READERS_VERSION, outcome.formats
+        stored.options, stored.models = outcome.options, outcome.models
+        if grew and len(outcome.runs) > len(stored.runs):  # new labels are for the new runs only
+            stored.given_labels = new.labels | stored.given_labels
+        else:
+            self.add_labels(stored, new.labels)
         before = {(run.source, run.part): run for run in stored.runs}
         stored.runs = []
-        for part, run in enumerate(runs, 1):
+        for (part, fingerprint), run in zip(outcome.parts.items(), outcome.runs, strict=True):
             if old := before.get((run.source, part)):
                 # Keep what the user set or unset; take the rest from the log anew.
                 logged = {
@@ -149,10 +149,12 @@ class Ledger:
                 name, since = old.name, old.ingested_at
             else:
                 labels = run.labels | stored.given_labels
-                name = self._free_name(stored.path + (f"#{part}" if len(runs) > 1 else ""))
-                since = self._now
+                number = f"#{part}" if part > 1 or len(outcome.runs) > 1 else ""
+                name, since = self._free_name(stored.path + number), self._now
             stored.runs.append(
-                StoredRun(name, run.source, part, labels, run.labels, since, run.recorded_at)
+                StoredRun(
+                    name, run.source, part, labels, run.labels, since, run.recorded_at, fingerprint
+                )
             )
         self._index(stored)
         return stored
@@ -170,10 +172,7 @@ class Ledger:
     def _index(self, stored: StoredRecording) -> None:
         self._last_id = max(self._last_id, stored.id)
         self._names.update(run.name for run in stored.runs)
-        for run in stored.runs:
-            # A moment alone proves nothing: the devices of a fleet can start together.
-            if run.recorded_at and run.log_labels:
-                self._by_moment.setdefault(_moment(run, run.log_labels), (stored, run.name))
+        self.by_id[stored.id] = stored
         relabelled = any(not agree(stored.given_labels, run.labels) for run in stored.runs)
         for each in stored.digests:
             self._first_with.setdefault(each, stored)
@@ -184,15 +183,15 @@ class Ledger:
             self._by_location[file.location].append(stored)
 
 
-def is_stale(stored: StoredRecording, options: Mapping[str, Any]) -> bool:
-    """Whether reading the same bytes again could give other results."""
-    return stored.readers_version < READERS_VERSION or any(
-        options.get(name) != value for name, value in stored.options.items()
+def _grew(stored: StoredRecording, new: Candidate) -> bool:
+    """Tell whether each stored file is the start of the file that now lies in its place."""
+    files = {mark.location: file for mark, file in zip(new.files, new.recording.files, strict=True)}
+    return all(
+        (file := files.get(old.location))
+        and file.size >= old.size
+        and digests.of_files([file._replace(size=old.size)]) == [old.digest]
+        for old in stored.files
     )
-
-
-def _moment(run: Run | StoredRun, log_labels: Labels) -> object:
-    return run.source, run.recorded_at, frozenset(log_labels.items())
 
 
 def _set_by_user(stored: StoredRecording, run: StoredRun) -> Labels:
@@ -204,7 +203,7 @@ def _set_by_user(stored: StoredRecording, run: StoredRun) -> Labels:
 
 
 def _conflict(stored: StoredRecording, labels: Labels) -> bool:
-    """A label conflicts if it is neither what the recording came with nor what it has now."""
+    """Tell whether a label is neither what the recording came with nor what it has now."""
     changed = {k: v for k, v in labels.items() if stored.given_labels.get(k) != v}
     if not stored.runs:
         return not agree(changed, stored.given_labels)

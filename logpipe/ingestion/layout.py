@@ -4,11 +4,12 @@ import re
 from typing import TYPE_CHECKING
 
 from logpipe.errors import UsageError
+from logpipe.ingestion.walk import Place
 from logpipe.model.labels import is_label_key
 from logpipe.model.problems import Code, Problem
 
 if TYPE_CHECKING:
-    from logpipe.ingestion.discovery import Recording
+    from logpipe.ingestion.recording import Recording
 
 _FIELD = re.compile(r"\{([^{}]*)\}|\*")
 
@@ -29,11 +30,15 @@ class Labeller:
                 "Set them with `logpipe label`."
             )
             problems.append(Problem(Code.LAYOUT_MISMATCH, message, recording.path))
-        return _folder_labels(recording) | (from_layout or {}) | self._flags, problems
+        return _folder_labels(recording.places[0]) | (from_layout or {}) | self._flags, problems
+
+    def describe(self, place: Place) -> object:
+        """Return all that the labels of a file at this place, or of its members, depend on."""
+        layout = self._layout and (self._layout.pattern, place.parts)
+        return layout, sorted((_folder_labels(place) | self._flags).items()), sorted(self._flags)
 
 
-def _folder_labels(recording: "Recording") -> dict[str, str]:
-    place = recording.places[0]
+def _folder_labels(place: Place) -> dict[str, str]:
     pairs = (folder.partition("=") for folder in place.typed + place.folders)
     return {key: value for key, _, value in pairs if value and is_label_key(key)}
 

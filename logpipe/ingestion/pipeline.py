@@ -1,57 +1,61 @@
-"""The steps of an ingest: find, label, tell new from old, read, store."""
+"""The stages of an ingest: find recordings, digest them, unpack, read and store."""
 
-import os
 import shutil
+import sys
 import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from logpipe.ingestion import scheduling
-from logpipe.ingestion.discovery import Discovery, unreadable
-from logpipe.ingestion.executors import WorkerPool
-from logpipe.ingestion.identity import Candidate, LabelIndex, Ledger, is_stale
+from logpipe.defaults import STANDARD_INPUT
+from logpipe.errors import LogpipeError
+from logpipe.ingestion import digests, discovery, scheduling
+from logpipe.ingestion.executors import INLINE, WorkerPool
+from logpipe.ingestion.identity import Candidate, Ledger
+from logpipe.ingestion.intake import Intake
 from logpipe.ingestion.job import IngestResult, Job
-from logpipe.ingestion.tasks import Outcome
-from logpipe.model.labels import format_labels
-from logpipe.model.problems import Code, InputRejected, Problem
+from logpipe.ingestion.packed import PackedFiles
+from logpipe.ingestion.recording import Found, Recording
+from logpipe.ingestion.staleness import READERS_VERSION
+from logpipe.ingestion.unpacking import Unpacker
+from logpipe.ingestion.walk import Entry, Notes, Place, Walk, unreadable
+from logpipe.model.problems import InputRejected
 from logpipe.store import catalogue
-from logpipe.store.batch import Batch
-from logpipe.store.catalogue import StoredRecording
-from logpipe.store.database import open_for_writing, open_read_only, scratch_folder
+from logpipe.store.catalogue import PackedFile, StoredRecording
+from logpipe.store.database import Database, open_for_writing, open_read_only, scratch_folder
 from logpipe.store.writer import Writer
 
+PACKED_BYTES_AT_ONCE = 2 << 20  # for each worker; a larger file is unpacked alone
+_FILES_PER_TASK = 200
 
-def run(job: Job, readers: WorkerPool) -> IngestResult:
-    # The readers stop first, as they write to the scratch folder.
-    with _destination(job) as (writer, stored, scratch), closing(readers):
-        own = {os.path.realpath(f"{job.database}{suffix}") for suffix in ("", ".wal", ".scratch")}
-        found = Discovery(scratch, excluded=own)
-        found.search(job.paths)
-        ingest = _Ingest(job, found, Ledger(stored), writer)
-        candidates = ingest.fingerprint()
-        while candidates:
-            to_read, candidates = ingest.choose(candidates)
-            if to_read:
-                executor, width = readers.executor([each.recording for each in to_read], scratch)
-                for read in scheduling.read_all(to_read, job.options, scratch, executor, width):
-                    ingest.store(*read)
-        return ingest.finish()
+
+def run(job: Job, walk: Walk, pool: WorkerPool) -> IngestResult:
+    # The workers stop first, as they write to the scratch folder.
+    with _destination(job) as (database, stored, packed, scratch), closing(pool):
+        try:
+            return _Pipeline(job, pool, database, stored, packed, scratch).run(walk)
+        except BrokenExecutor as error:
+            raise LogpipeError(
+                "a worker process died, perhaps for lack of memory. What was stored is intact. "
+                "Run the command again to go on; --jobs 1 needs the least memory."
+            ) from error
 
 
 @contextmanager
-def _destination(job: Job) -> Iterator[tuple[Writer | None, list[StoredRecording], Path]]:
-    """The writer, what is already stored, and a scratch folder."""
+def _destination(
+    job: Job,
+) -> Iterator[tuple[Database | None, list[StoredRecording], list[PackedFile], Path]]:
+    """Open the database to write to, load what it holds, and make a scratch folder."""
     path = job.database
     if job.dry_run:
-        stored = []
+        stored, packed = [], []
         if path.exists():
             with open_read_only(path) as database:
-                stored = catalogue.load(database)
+                stored, packed = catalogue.load(database), catalogue.load_packed_files(database)
         with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
-            yield None, stored, Path(folder)
+            yield None, stored, packed, Path(folder)
         return
     with open_for_writing(
         path, create=True, wait=job.wait, on_wait=job.observer.waiting
@@ -62,146 +66,123 @@ def _destination(job: Job) -> Iterator[tuple[Writer | None, list[StoredRecording
         try:
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir(exist_ok=True)
-            yield Writer(database, scratch), catalogue.load(database), scratch
+            yield database, catalogue.load(database), catalogue.load_packed_files(database), scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-class _Ingest:
-    """The state of one ingest."""
-
-    def __init__(self, job: Job, found: Discovery, ledger: Ledger, writer: Writer | None) -> None:
+class _Pipeline:
+    def __init__(
+        self,
+        job: Job,
+        pool: WorkerPool,
+        database: Database | None,
+        stored: list[StoredRecording],
+        packed: list[PackedFile],
+        scratch: Path,
+    ) -> None:
         self._job = job
-        self._found = found
-        self._ledger = ledger
-        self._writer = writer
-        self._result = IngestResult()
-        self._path_problems: dict[Candidate, list[Problem]] = {}
-        self._digests_without_runs: set[str] = set()  # digests that gave no run
-        self._fresh: set[StoredRecording] = set()  # read by this ingest
-        self._bytes: Counter[str] = Counter()
+        self._pool = pool
+        self._database = database
+        self._scratch = scratch
+        self._writer = Writer(database, scratch) if database else None
+        self._notes = Notes()
+        ledger = Ledger(stored)
+        self._packed = PackedFiles(packed, job, ledger)
+        self._intake = Intake(job, ledger, self._notes, self._writer, scratch)
 
-    def fingerprint(self) -> list[Candidate]:
-        for recording in self._found.recordings:
-            labels, problems = self._job.labeller.labels(recording)
-            try:
-                self._path_problems[Candidate(recording, labels)] = problems
-            except InputRejected as rejected:
-                self._found.note(recording.places[0], rejected.problem)
-            except OSError as error:
-                self._found.note(recording.places[0], unreadable(error))
-        return list(self._path_problems)
-
-    def choose(self, candidates: Iterable[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-        """Settle those that are stored. Returns those to read, and copies that must wait."""
-        to_read, later, relabelled = [], [], []
-        pending: dict[str, LabelIndex] = defaultdict(LabelIndex)
-        for new in candidates:
-            if new.digest not in self._digests_without_runs and any(
-                pending[new.digest].agreeing(new.labels)
-            ):
-                later.append(new)
-                continue
-            same = self._ledger.find_unchanged(new)
-            if same and not self._must_read_again(same, new):
-                if self._ledger.add_labels(same, new.labels):
-                    relabelled.append(same)
-                self._already_stored(same, new)
-                continue
-            try:
-                new.replaces = same or self._ledger.find_prefix(new)
-            except (OSError, InputRejected):
-                new.replaces = None  # reading it will say why
-            pending[new.digest].add(new.labels, new)
-            to_read.append(new)
-        if self._writer and relabelled:
-            self._writer.relabel(list(dict.fromkeys(relabelled)))
-        self._bytes["total"] += sum(each.recording.size for each in to_read)
-        self._job.observer.advanced(self._bytes["done"], self._bytes["total"])
-        return to_read, later
-
-    def store(self, group: Sequence[Candidate], outcomes: Sequence[Outcome], batch: Batch) -> None:
-        recordings = []
-        for new, outcome in zip(group, outcomes, strict=True):
-            self._bytes["done"] += new.recording.size
-            if not (outcome.runs or outcome.models):
-                self._no_run(new, outcome)
-                continue
-            problems = (
-                outcome.problems + self._path_problems[new] + self._same_timings(new, outcome)
+    def run(self, walk: Walk) -> IngestResult:
+        self._notes.merge(walk.notes)
+        folders = list(walk.folders.values())
+        if STANDARD_INPUT in self._job.paths:
+            folders.append([self._save_standard_input()])
+        if self._pool.scheduler:
+            self._pool.connect([entry for entries in folders for entry in entries], self._scratch)
+        recordings = filter(self._is_needed, self._digested(self._discover(folders), self._notes))
+        most = PACKED_BYTES_AT_ONCE * self._pool.for_files.width
+        unpacked: list[PackedFile] = []
+        for group in scheduling.groups(recordings, lambda each: each.size * each.packed, most):
+            unpacked += self._take(group)
+        if self._writer and self._database:
+            self._writer.replace_notes(sorted(self._notes.seen), self._notes.problems)
+            catalogue.save_packed_files(self._database, unpacked)
+            catalogue.save_readers_version(
+                self._database, self._intake.still_current, READERS_VERSION
             )
-            stored = self._ledger.record(new, outcome.runs, outcome.options_used)
-            stored.models = outcome.models
-            self._result.models += [stored.path] if outcome.models else []
-            self._fresh.add(stored)
-            recordings.append((stored, problems))
-            self._report(problems)
-            for named, run in zip(stored.runs, outcome.runs, strict=True):
-                self._report(run.problems, named.name)
-                self._result.runs.append(
-                    {
-                        "run": named.name,
-                        "source": run.source,
-                        "status": run.status,
-                        "labels": named.labels,
-                        "replaced": new.replaces is not None,
-                    }
-                )
-        if self._writer and recordings:
-            self._writer.write(batch, recordings)
-        self._job.observer.advanced(self._bytes["done"], self._bytes["total"])
+        self._intake.report(problem for _, problem in self._notes.problems)
+        return self._intake.result
 
-    def finish(self) -> IngestResult:
-        if self._writer:
-            self._writer.replace_notes(sorted(self._found.seen), self._found.notes)
-        self._report(problem for _, problem in self._found.notes)
-        return self._result
+    def _save_standard_input(self) -> Entry:
+        path = Unpacker(self._scratch).save(sys.stdin.buffer)
+        self._notes.seen.add("stdin")
+        return Entry(str(path), path.stat().st_size, Place("stdin", ("stdin",), (), (), True))
 
-    def _must_read_again(self, same: StoredRecording, new: Candidate) -> bool:
-        # Never from a shorter copy of a log that has since grown: that would lose its end.
-        current = same.digests[0] == new.digest and same not in self._fresh
-        return current and (self._job.force or is_stale(same, self._job.options))
+    def _discover(self, folders: Sequence[Sequence[Entry]]) -> list[Recording]:
+        found = Found(notes=self._notes)
+        tasks = scheduling.groups(folders, len, _FILES_PER_TASK)
+        discover = partial(discovery.discover, scratch=self._scratch)
+        for part in self._pool.for_files.map(discover, tasks):
+            found.merge(part)
+        found.attach_companions()
+        return found.recordings
 
-    def _already_stored(self, same: StoredRecording, new: Candidate) -> None:
-        self._result.unchanged += 1
-        if same.runs and not {file.location for file in same.files} & {
-            file.location for file in new.files
-        }:
-            message = (
-                f"has the same bytes as the run {same.runs[0].name}, so it was not stored again. "
-                "A copy is not a repeat."
+    def _digested(self, recordings: Sequence[Recording], notes: Notes) -> list[Recording]:
+        """Give each large file its digest, and leave out recordings that cannot be read."""
+        large = [file for each in recordings for file in each.files if file.digest is None]
+        if not large:
+            return list(recordings)
+        found = dict(zip(large, digests.of_files(large, self._pool.for_chunks.map), strict=True))
+        readable = []
+        for recording in recordings:
+            for number, file in enumerate(recording.files):
+                if isinstance(digest := file.digest or found[file], Exception):
+                    problem = digest.problem if isinstance(digest, InputRejected) else None
+                    notes.add(recording.places[0], problem or unreadable(digest))
+                    break
+                if not file.digest:
+                    recording.files[number] = file._replace(digest=digest)
+            else:
+                readable.append(recording)
+        return readable
+
+    def _is_needed(self, recording: Recording) -> bool:
+        """Settle a packed file that is already stored. Its stored problems stay as they are."""
+        if not recording.packed or (count := self._packed.count_stored(recording)) is None:
+            return True
+        self._intake.result.unchanged += count
+        self._notes.seen -= {place.location for place in recording.places}
+        return False
+
+    def _take(self, recordings: Sequence[Recording]) -> list[PackedFile]:
+        """Store some recordings. Return the packed ones that need never be unpacked again."""
+        (folder := self._scratch / "unpacked").mkdir()
+        packed = [each for each in recordings if each.packed]
+        workers = self._pool.for_files if len(packed) > 1 else INLINE
+        most = min(_FILES_PER_TASK, -(-len(packed) // workers.width))
+        tasks = scheduling.groups(packed, lambda each: 1, most)
+        parts = workers.map(partial(discovery.unpack, scratch=folder), tasks)
+        contents = (found for part in parts for found in part)
+        candidates: list[Candidate] = []
+        opened = []
+        for recording in recordings:
+            if not recording.packed:
+                candidates.append(self._intake.candidate(recording))
+                continue
+            found = next(contents)
+            inside = list(
+                map(self._intake.candidate, self._digested(found.recordings, found.notes))
             )
-            problem = Problem(Code.DUPLICATE, message, new.recording.path)
-            self._found.note(new.recording.places[0], problem)
-
-    def _no_run(self, new: Candidate, outcome: Outcome) -> None:
-        self._digests_without_runs.add(new.digest)
-        places = new.recording.places
-        for problem in outcome.problems:
-            if places[0].by_name and problem.code.severity != "error":
-                problem = replace(problem, code=Code.UNRECOGNISED)
-            self._found.note(places[0], problem)
-        if not outcome.problems:
-            for place in places:
-                self._found.pass_over(place, outcome.skip_hint or "holds no log that logpipe reads")
-
-    def _same_timings(self, new: Candidate, outcome: Outcome) -> list[Problem]:
-        twin = self._ledger.find_same_bytes(new)
-        if not twin and (repeated := self._ledger.repeated(new, outcome.runs)):
-            message = (
-                f"holds runs that were already stored, such as {repeated[0]}, and they now count "
-                "twice. Remove the earlier ones with `logpipe forget`."
-            )
-            return [Problem(Code.SAME_TIMINGS, message, new.recording.path, count=len(repeated))]
-        if not (outcome.timed and twin) or twin is new.replaces:
-            return []
-        message = (
-            f"has the same timings as the run {twin.runs[0].name} "
-            f"({format_labels(twin.runs[0].labels)}) "
-            "under other labels, and both are stored. To correct a label, use `logpipe label`, "
-            "and remove the spare run with `logpipe forget`."
-        )
-        return [Problem(Code.SAME_TIMINGS, message, new.recording.path)]
-
-    def _report(self, problems: Iterable[Problem], run: str | None = None) -> None:
-        self._result.problems += [{"run": run, **problem.row()} for problem in problems]
+            self._notes.merge(found.notes)
+            candidates += inside
+            if all(problem.code.severity != "error" for _, problem in found.notes.problems):
+                opened.append((recording, inside))
+        while candidates:
+            to_read, candidates = self._intake.choose(candidates)
+            for read in scheduling.read_all(to_read, self._scratch, self._pool):
+                self._intake.store(*read)
+        shutil.rmtree(folder)
+        return [
+            self._packed.describe(recording, (one for new in inside for one in new.holders))
+            for recording, inside in opened
+            if not any(new.refused for new in inside)
+        ]

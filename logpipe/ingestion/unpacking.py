@@ -4,21 +4,29 @@ import bz2
 import codecs
 import gzip
 import io
+import itertools
 import lzma
 import os
 import re
 import stat
+import sys
 import tarfile
+import time
+import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
-
-import zstandard
+from typing import IO, Any, NamedTuple
 
 from logpipe.formats import limits
 from logpipe.formats.api import HEAD_BYTES
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 Stream = IO[bytes]
 BLOCK_BYTES = 1 << 20
@@ -35,42 +43,21 @@ DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
-    zstandard.ZstdError,
+    zstd.ZstdError,
 )
-_COMPRESSION_SUFFIX = re.compile(r"\.(gz|zst|xz|bz2)$", re.IGNORECASE)
-_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tzst)$", re.IGNORECASE)
+_COUNT_AHEAD_FROM = 2000  # members; past that, the rest are counted before any more is unpacked
+_ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07.{16}PK\x05\x06", re.DOTALL)
+_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
 # Formats that are zip files inside, and never hold logs: models, packages, documents.
 _NOT_A_FOLDER = re.compile(
     r"\.(apk|aab|aar|jar|whl|ipa|pt|pth|ptl|keras|npz|task|docx|xlsx|pptx|od[stp])$", re.IGNORECASE
 )
 
 
-class _Zstandard(io.RawIOBase):
-    """Unlike the library's own reader, this one notices a cut file."""
-
-    def __init__(self, source: Stream) -> None:
-        self._source = source
-        self._frame: Any = None
-        self._ready = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._ready:
-            inside = self._frame is not None and not self._frame.eof
-            unused = self._frame.unused_data if self._frame and not inside else b""
-            # Small bites, as a kilobyte can unpack to 32 MiB.
-            if not (packed := unused or self._source.read(1024)):
-                if inside:
-                    raise EOFError("compressed data ends early")
-                return 0
-            if not inside:
-                self._frame = zstandard.ZstdDecompressor().decompressobj()
-            self._ready = memoryview(self._frame.decompress(packed))
-        size = min(len(buffer), len(self._ready))
-        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
-        return size
+class Member(NamedTuple):
+    name: str
+    modified: float  # Unix time
+    content: Stream | None  # None for a link or a device
 
 
 class _Rewound(io.RawIOBase):
@@ -97,13 +84,13 @@ _DECOMPRESSORS: tuple[tuple[re.Pattern[bytes], Callable[[Stream], Any]], ...] = 
     (re.compile(rb"\xfd7zXZ\x00"), lzma.open),
     (
         re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
-        lambda stream: io.BufferedReader(_Zstandard(stream)),
+        lambda stream: zstd.open(stream, options=_LONG_WINDOW),
     ),
 )
 
 
 def peek(stream: Stream, count: Callable[[int], None]) -> tuple[bytes, Stream]:
-    """The stream's head, and the stream from its start, whose bytes are told to `count`."""
+    """Return the stream's head, and the stream from its start, whose bytes are told to `count`."""
     head = stream.read(HEAD_BYTES)
     return head, io.BufferedReader(_Rewound(head, stream, count))
 
@@ -116,12 +103,13 @@ def is_tar(head: bytes) -> bool:
     return head[257:262] == b"ustar"
 
 
-def is_zip(head: bytes, name: str) -> bool:
-    return head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not _NOT_A_FOLDER.search(name)
+def is_archive(head: bytes, name: str) -> bool:
+    is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not _NOT_A_FOLDER.search(name)
+    return is_zip or is_tar(head)
 
 
 def utf16(head: bytes) -> str | None:
-    """The UTF-16 encoding of text that starts so, with or without a byte-order mark."""
+    """Return the UTF-16 encoding of text that starts so, with or without a byte-order mark."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     if b"\0" not in head[:2]:
@@ -133,63 +121,105 @@ def utf16(head: bytes) -> str | None:
 
 
 def is_packed(head: bytes, name: str) -> bool:
-    return bool(decompressor(head) or is_tar(head) or is_zip(head, name) or utf16(head))
+    return bool(decompressor(head) or is_archive(head, name) or utf16(head))
 
 
-def plain_name(name: str) -> str:
-    return _COMPRESSION_SUFFIX.sub("", name)
+def inner_head(stream: Stream, name: str) -> bytes | None:
+    """Return the head of the one file inside a packed file, or None if it is an archive."""
+    head, stream = _decompressed(stream)
+    if is_archive(head, name):
+        return None
+    if encoding := utf16(head):
+        return stream.read(2 * HEAD_BYTES + 2).decode(encoding, "replace").encode()[:HEAD_BYTES]
+    return head
 
 
-def folder_name(archive: str) -> str:
-    """What the archive would be called as a folder."""
-    return _ARCHIVE_SUFFIX.sub("", plain_name(archive))
+def _decompressed(stream: Stream) -> tuple[bytes, Stream]:
+    for depth in itertools.count():
+        limits.ARCHIVE_DEPTH.check(depth)
+        head, stream = peek(stream, lambda size: None)
+        if not (decompress := decompressor(head)):
+            break
+        stream = decompress(stream)
+    return head, stream
 
 
-def tar_members(stream: Stream) -> Iterator[tuple[str, Stream | None]]:
-    """Each member's name and content. Links and devices have none."""
+def tar_members(stream: Stream, count: Callable[[int], None]) -> Iterator[Member]:
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
+            count(1)
             if not member.isdir():
-                yield member.name, archive.extractfile(member) if member.isfile() else None
+                content = archive.extractfile(member) if member.isfile() else None
+                yield Member(member.name, member.mtime, content)
         # tarfile takes a cut or damaged header for the end. The real end is a block of zeros.
         ending = archive.fileobj.read(tarfile.BLOCKSIZE)
         if not ending or ending.strip(b"\0"):
             raise EOFError("the archive ends early")
 
 
-def zip_members(source: Path | Stream) -> Iterator[tuple[str, Stream | None]]:
-    with zipfile.ZipFile(source) as archive:
+def zip_members(stream: Stream, count: Callable[[int], None]) -> Iterator[Member]:
+    limits.ARCHIVE_MEMBERS.check(_declared_zip64_members(stream))
+    with zipfile.ZipFile(stream) as archive:
+        count(len(archive.infolist()))
         for member in archive.infolist():
+            name = member.filename.replace("\\", "/")
+            modified = time.mktime((*member.date_time, 0, 0, -1))  # zip keeps local time
             if stat.S_ISLNK(member.external_attr >> 16):
-                yield member.filename, None
-            elif not member.filename.endswith(("/", "\\")):
+                yield Member(name, modified, None)
+            elif not name.endswith("/"):
                 with archive.open(member) as content:
-                    yield member.filename.replace("\\", "/"), content
+                    yield Member(name, modified, content)
+
+
+def _declared_zip64_members(stream: Stream) -> int:
+    """Read the count in a large zip's last record. zipfile would first list all the members."""
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - (1 << 17)))
+    found = _ZIP64_END.search(stream.read())
+    return int.from_bytes(found[1], "little") if found else 0
+
+
+def _count_tar(stream: Stream, most: int) -> int:
+    """Count a tar's members, stopping past `most`. tarfile would take a minute for a million."""
+    count = at = 0
+    while count <= most and (block := stream.read(BLOCK_BYTES)):
+        while at < len(block):
+            if not block.startswith(b"ustar", at + 257):
+                return count
+            count += block[at + 156] not in b"xgLK"  # those only describe the next member
+            size = int(block[at + 124 : at + 135], 8)
+            at += 512 + (size + 511 & -512)
+        at -= len(block)
+    return count
 
 
 class Unpacker:
     """Writes what comes out of one packed file. Names from inside it never choose a path."""
 
-    def __init__(self, new_path: Callable[[], Path], packed: Stream | None = None) -> None:
-        self._new_path = new_path
+    def __init__(self, folder: Path, packed: Stream | None = None) -> None:
+        self._folder = folder
         self._packed = packed
         self._packed_bytes = os.fstat(packed.fileno()).st_size if packed else 0
         self._unpacked = 0
         self._written = 0
         self._members = 0
 
-    def count_member(self) -> None:
-        self._members += 1
+    def count_members(self, more: int) -> None:
+        self._members += more
         limits.ARCHIVE_MEMBERS.check(self._members)
+        if self._members == _COUNT_AHEAD_FROM and self._packed:
+            # If it is no tar or is damaged, the unpacking itself goes on counting, or says so.
+            with open(self._packed.name, "rb") as again, suppress(ValueError, OSError, *DAMAGE):
+                stream = peek(_decompressed(again)[1], Unpacker(self._folder, again).count_bytes)[1]
+                limits.ARCHIVE_MEMBERS.check(_count_tar(stream, limits.ARCHIVE_MEMBERS.most))
 
     def count_bytes(self, size: int) -> None:
-        """Bounds the time: a tar's members are unpacked even to be skipped."""
+        """Bound the time, as a tar's members are unpacked even to be skipped."""
         self._unpacked += size
         if self._packed and self._unpacked > 16 * FREE_BYTES:
             limits.EXPANSION.check(self._unpacked // self._packed_bytes)
 
     def save(self, stream: Stream, encoding: str | None = None) -> Path:
-        path = self._new_path()
+        path = self._folder / uuid.uuid4().hex
         decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
         with path.open("wb") as target:
             while block := stream.read(BLOCK_BYTES):

@@ -50,6 +50,11 @@ class Code(Enum):
         "The producer made the file and wrote nothing to it, as happens when it is killed.",
         "Record again and let the producer exit normally.",
     )
+    EMPTY_RUN = (
+        "warning",
+        "A run was found, but none of its records is a measurement. The run is partial.",
+        "See which settings the producer's page asks for, and record again.",
+    )
     MISSING_FILE = (
         "warning",
         "A file that belongs to the recording is not there.",
@@ -110,9 +115,14 @@ class Code(Enum):
         "The same bytes are already stored from another path, so no run was added.",
         "Remove the copy: it is not a repeat.",
     )
+    REPEATED_RUNS = (
+        "warning",
+        "The log holds runs that were stored before. They keep their first labels.",
+        "Start each build with an empty log, as with adb logcat -c.",
+    )
     SAME_TIMINGS = (
         "warning",
-        "The same timings are now stored twice: under other labels, or from a later copy.",
+        "A copy of a stored file lay in another folder under other labels, and both are stored.",
         "Remove the spare runs with logpipe forget. To correct a label, use logpipe label.",
     )
     LAYOUT_MISMATCH = (

@@ -93,6 +93,8 @@ def load_packed_files(database: Database) -> list[PackedFile]:
 
 def save_packed_files(database: Database, files: Sequence[PackedFile]) -> None:
     """Store these in place of what was known of their locations."""
+    if not files:
+        return
     rows = json.dumps([file._asdict() for file in files])
     new = (
         "SELECT unnest(?::JSON::STRUCT(location VARCHAR, digest VARCHAR, "
@@ -108,7 +110,7 @@ def save_packed_files(database: Database, files: Sequence[PackedFile]) -> None:
 
 def save_readers_version(database: Database, ids: Sequence[int], version: int) -> None:
     """Note that today's formats have nothing to add to these recordings."""
-    with database.transaction():
+    if ids:
         database.execute(
             f"UPDATE _logpipe.recordings SET readers_version = {version} "
             "WHERE recording_id IN (SELECT unnest(?::JSON::INTEGER[]))",

@@ -226,14 +226,15 @@ def test_a_trigger_never_fires(lab):
     assert lab.value("SELECT count(*) FROM runs") == 11
 
 
-def test_reports_that_a_database_fetched_again_repeats_draw_a_warning(lab):
+def test_reports_that_a_database_fetched_again_repeats_are_stored_once(lab):
     lab.write({f"1/{NAME}": DATABASE}).ingest()
     altered(lab, "UPDATE model_reports SET created_at = 5 WHERE id_model_report = 1", f"2/{NAME}")
     lab.ingest()
     # Of the 11 rows, the first report's 7 are now of another moment.
-    assert lab.rows("SELECT path, count FROM problems WHERE code = 'same_timings'") == [
-        (f"2/{NAME}", 4)
-    ]
+    assert lab.value("SELECT count(*) FROM runs") == 11 + 7
+    assert "repeats 4 runs" in lab.value(
+        "SELECT message FROM problems WHERE code = 'repeated_runs'"
+    )
 
 
 def test_a_database_that_only_gained_its_log_repeats_nothing(lab):

@@ -8,6 +8,9 @@ import tarfile
 import pytest
 import zstandard
 
+from logpipe.ingestion import pipeline, unpacking
+from logpipe.store import edits
+from logpipe.store.database import open_for_writing
 from tests.support import SAMPLES, Lab, trace, zipped
 
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstandard.compress}
@@ -96,3 +99,44 @@ def test_standard_input(lab):
     done = lab.cli("ingest", "-", input=gzip.compress(trace(4).encode()), encoding=None)
     assert done.returncode == 0
     assert lab.rows("SELECT run, total_ms FROM layer_time") == [("stdin", 4)]
+
+
+def test_zstandard_with_a_long_window(lab):
+    long = zstandard.ZstdCompressionParameters.from_level(3, window_log=28)
+    packer = zstandard.ZstdCompressor(compression_params=long).compressobj()
+    data = packer.compress(trace(25).encode()) + packer.flush()
+    assert zstandard.get_frame_parameters(data).window_size == 1 << 28
+    lab.write({"a.log.zst": data}).ingest()
+    assert lab.value("SELECT total_ms FROM layer_time") == 25
+
+
+@pytest.fixture
+def unpacked(monkeypatch):
+    """How many unpacked files lay in the scratch folder after each one was written."""
+    counts, save = [], unpacking.Unpacker.save
+
+    def counting(*arguments):
+        path = save(*arguments)
+        counts.append(len(list(path.parent.iterdir())))
+        return path
+
+    monkeypatch.setattr(unpacking.Unpacker, "save", counting)
+    return counts
+
+
+def test_only_what_is_read_is_unpacked(lab, unpacked, monkeypatch):
+    monkeypatch.setattr(pipeline, "PACKED_BYTES_AT_ONCE", 1)
+    lab.write({f"{n}.log.gz": gzip.compress(trace(n).encode()) for n in (1, 2, 3)})
+    lab.write({"night.tar": tar({"a.log": trace(4), "README": "hello"})}).ingest()
+    assert unpacked == [1, 1, 1, 1, 2]
+
+    unpacked.clear()
+    result = lab.write({"5.log.gz": gzip.compress(trace(5).encode())}).ingest()
+    assert (unpacked, len(result.runs), result.unchanged) == ([1], 1, 4)
+    assert lab.column("SELECT path FROM problems") == ["night.tar/README"]
+
+    with open_for_writing(lab.db) as database:
+        edits.forget(database, ["night.tar/a.log"])
+    assert [run["run"] for run in lab.ingest().runs] == ["night.tar/a.log"]
+    lab.ingest(labels={"device": "d"})
+    assert lab.column("SELECT device FROM runs") == ["d"] * 5

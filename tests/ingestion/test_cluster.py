@@ -12,7 +12,7 @@ from distributed import Client
 
 from logpipe import LogpipeError
 from logpipe.ingestion import cluster
-from tests.support import LOGPIPE, ROOT, contents, trace, until
+from tests.support import LOGPIPE, ROOT, contents, spilled, trace, until
 
 DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -58,7 +58,7 @@ def midway(lab, logs, farm):
     """An ingest whose workers have begun to write parts."""
     command = [*LOGPIPE, "ingest", logs, "--scheduler", farm.address]
     with subprocess.Popen(command, cwd=lab.home, stderr=subprocess.PIPE, text=True) as process:
-        until(lambda: any(lab.home.glob("*.scratch/*.parquet")) or process.poll() is not None)
+        until(lambda: spilled(lab.home) or process.poll() is not None)
         assert process.poll() is None
         yield process
 
@@ -128,7 +128,7 @@ def test_paths_that_workers_cannot_see(lab, farm, monkeypatch):
 def test_another_logpipe_on_a_worker(lab, farm):
     other = farm.home / "other"
     shutil.copytree(ROOT / "logpipe", other / "logpipe")
-    with (other / "logpipe/formats/lines.py").open("a") as source:
+    with (other / "logpipe/store/batch.py").open("a") as source:
         source.write("# an older build\n")
     farm.add_workers(1, PYTHONPATH=str(other))
     with pytest.raises(LogpipeError, match=r"a worker runs logpipe .* Install the same one"):

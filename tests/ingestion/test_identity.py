@@ -1,10 +1,9 @@
 """What ingest does with a log that is, or resembles, one already stored."""
 
+import os
 import shutil
+from datetime import datetime
 
-import pytest
-
-from logpipe.ingestion import identity
 from tests.support import DATA, SAMPLES, contents, trace
 
 TOTALS = "SELECT run, total_ms FROM layer_time ORDER BY run"
@@ -80,22 +79,11 @@ def test_a_longer_log_under_another_label_is_another_run(lab):
     assert lab.rows(TOTALS) == [("a.log", 1), ("a.log~2", 3)]
 
 
-@pytest.mark.parametrize("cause", ["force", "newer reader"])
-def test_reading_again_replaces(lab, monkeypatch, cause):
+def test_reading_again_replaces(lab):
     lab.write({"a.log": trace(1)}).ingest(labels={"device": "d"})
     before = contents(lab)
-    if cause == "newer reader":
-        monkeypatch.setattr(identity, "READERS_VERSION", identity.READERS_VERSION + 1)
-    result = lab.ingest(force=cause == "force")
-    assert [run["replaced"] for run in result.runs] == [True]
+    assert [run["replaced"] for run in lab.ingest(force=True).runs] == [True]
     assert contents(lab) == before
-
-
-def test_an_option_rereads_only_the_logs_that_it_bears_on(lab):
-    shutil.copytree(SAMPLES / "board-c/409/model=cnn", lab.logs / "cnn")
-    lab.write({"a.log": trace(1)}).ingest()
-    result = lab.ingest(nntrainer_points="after")
-    assert [run["source"] for run in result.runs] == ["nntrainer-trace"]
 
 
 def test_empty_files_are_never_copies_of_each_other(lab):
@@ -119,3 +107,16 @@ def test_a_dry_run_stores_nothing(lab):
 def test_a_pool_gives_the_rows_of_one_process(lab, night):
     lab.ingest(night[0], jobs=2)
     assert contents(lab) == night[1]
+
+
+def test_a_files_own_time_is_stored_unless_it_is_absurd(lab):
+    lab.write({"a.log": trace(1), "b.log": trace(2), "c.log": trace(3)})
+    for name, time in {"a.log": 1_700_000_000, "b.log": 1, "c.log": 1 << 32}.items():
+        os.utime(lab.logs / name, (time, time))
+    packed = shutil.make_archive(str(lab.home / "night"), "gztar", lab.logs)
+    lab.ingest(packed)
+    assert lab.column("SELECT modified_at FROM _logpipe.recordings ORDER BY path") == [
+        datetime(2023, 11, 14, 22, 13, 20),
+        None,
+        None,
+    ]

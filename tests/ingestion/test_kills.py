@@ -8,24 +8,22 @@ import sys
 import time
 from contextlib import suppress
 
+import duckdb
 import psutil
 import pytest
 
-from tests.support import LOGPIPE, contents, trace, until
+from tests.support import LOGPIPE, contents, spilled, trace, until
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 # Raise this for a longer hunt. Each kill falls a random while after one of the moments below.
 ROUNDS = int(os.environ.get("LOGPIPE_KILL_ROUNDS", "1"))
 MOMENTS = {
-    "finding": lambda home: any(home.glob("*.scratch")),
-    "starting workers": lambda home: any(
-        "LokyProcess" in " ".join(each.info["cmdline"] or ()) and each.info["cwd"] == str(home)
-        for each in psutil.process_iter(["cmdline", "cwd"])
-    ),
-    "writing": lambda home: any(home.glob("*.wal")),
-    "parsing chunks": lambda home: any(home.glob("*.scratch/*.parquet")),
-    "loading parts": lambda home: len(list(home.glob("*.scratch/*.parquet"))) >= 5,
+    "finding": lambda home, process: any(home.glob("*.scratch")),
+    "starting workers": lambda home, process: workers(process),
+    "writing": lambda home, process: any(home.glob("*.wal")),
+    "parsing chunks": lambda home, process: spilled(home) >= 1,
+    "loading samples": lambda home, process: spilled(home) >= 4,
 }
 
 
@@ -50,6 +48,23 @@ def family(process):
             if os.getsid(each.pid) == process.pid and each.status() != psutil.STATUS_ZOMBIE:
                 found.append(each)
     return found
+
+
+def workers(process):
+    found = []
+    for each in family(process):
+        with suppress(psutil.Error):
+            if "LokyProcess" in " ".join(each.cmdline()):
+                found.append(each)
+    return found
+
+
+def signal_at(moment, lab, process, send, delay=0):
+    """Send a signal once a moment has come, unless the ingest has ended by then."""
+    until(lambda: MOMENTS[moment](lab.home, process) or process.poll() is not None)
+    time.sleep(delay)
+    with suppress(ProcessLookupError):
+        send()
 
 
 def assert_recovers(lab, night):
@@ -82,15 +97,14 @@ def lab(lab):
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_signal(lab, night, name, moment, round_):
     with start(lab, night[0]) as process:
-        until(lambda: MOMENTS[moment](lab.home) or process.poll() is not None)
-        time.sleep(random.Random(f"{name}{moment}{round_}").random() * 0.3 * bool(round_))
-        with suppress(ProcessLookupError):
-            # A terminal sends Ctrl-C to every process. kill -9 leaves the workers orphaned.
-            (os.killpg if name == "SIGINT" else os.kill)(process.pid, getattr(signal, name))
+        # A terminal sends Ctrl-C to every process. kill -9 leaves the workers orphaned.
+        send = process.kill if name == "SIGKILL" else lambda: os.killpg(process.pid, signal.SIGINT)
+        delay = random.Random(f"{name}{moment}{round_}").random() * 0.3 * bool(round_)
+        signal_at(moment, lab, process, send, delay)
         said = process.communicate(timeout=120)[1]
     until(lambda: not family(process))
     if name == "SIGINT":
-        assert process.returncode in (130, -signal.SIGINT) or "Stored" in said
+        assert process.returncode == 130 or (process.returncode == 0 and "Stored" in said), said
         assert "Traceback" not in said
         assert [path for path in leftovers(lab) if path.suffix != ".wal"] == []
     assert_recovers(lab, night)
@@ -98,17 +112,18 @@ def test_a_signal(lab, night, name, moment, round_):
 
 def test_a_cancelled_ci_job_cleans_up_too(lab, night):
     with start(lab, night[0]) as process:
-        until(lambda: MOMENTS["parsing chunks"](lab.home))
-        process.terminate()
-        process.communicate(timeout=120)
+        signal_at("parsing chunks", lab, process, process.terminate)
+        said = process.communicate(timeout=120)[1]
+    assert process.returncode == 130 or (process.returncode == 0 and "Stored" in said), said
     assert not any(lab.home.glob("*.scratch"))
     assert_recovers(lab, night)
 
 
 def test_a_worker_that_dies(lab, night):
-    with start(lab, night[0]) as process:
-        until(lambda: any("LokyProcess" in " ".join(each.cmdline()) for each in family(process)))
-        next(each for each in family(process) if "LokyProcess" in " ".join(each.cmdline())).kill()
+    # The ingest waits for the database, so its workers cannot finish before one is killed.
+    with duckdb.connect(lab.db) as holder, start(lab, night[0]) as process:
+        until(lambda: workers(process))[0].kill()
+        holder.close()
         said = process.communicate(timeout=120)[1]
     until(lambda: not family(process))
     assert process.returncode == 1
@@ -141,3 +156,22 @@ def test_a_kill_while_the_database_is_created(lab, night):
         process.kill()
     lab.ingest()
     assert_recovers(lab, night)
+
+
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("outcome", ["raise RuntimeError('release unlocked lock')", "pass"])
+def test_an_interrupt_that_is_replaced_or_swallowed(number, outcome):
+    program = f"""if True:
+        import signal
+        from logpipe import cli
+
+        def app(prog_name):
+            try:
+                signal.raise_signal(signal.{number})
+            except KeyboardInterrupt:
+                {outcome}
+
+        cli.app = app
+        cli.main()"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (130, b"")

@@ -1,6 +1,7 @@
 """Past a limit, the refusal names it, and comes within a cap on CPU time and memory."""
 
 import gzip
+import struct
 import sys
 import tarfile
 
@@ -27,7 +28,21 @@ def skipped_bomb():
     return zstandard.compress(member.tobuf()) + zstandard.compress(bytes(1 << 26)) * 512
 
 
+def crowded_tar():
+    return zstandard.compress(tarfile.TarInfo("a").tobuf() * 10_000) * 101
+
+
+def crowded_zip():
+    """Only its last records, which is all that needs to be read."""
+    count = 1_000_001
+    end64 = struct.pack("<4sQ2H2L4Q", b"PK\6\6", 44, 45, 45, 0, 0, count, count, 0, 0)
+    locator = struct.pack("<4sLQL", b"PK\6\7", 0, 0, 1)
+    return b"PK\3\4" + end64 + locator + b"PK\5\6" + b"\xff" * 16 + bytes(2)
+
+
 CASES = {
+    "members of a tar": (crowded_tar, limits.ARCHIVE_MEMBERS),
+    "members of a zip": (crowded_zip, limits.ARCHIVE_MEMBERS),
     "a long line": (lambda: trace(1) + "x" * (40 << 20) + "\n", limits.LINE_BYTES),
     "a long line among others": (lambda: ARENA + "x" * (40 << 20) + "\n", limits.LINE_BYTES),
     "expansion": (bomb, limits.EXPANSION),

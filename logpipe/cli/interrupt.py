@@ -1,0 +1,54 @@
+"""Ends the command with 130 after Ctrl-C or SIGTERM, whatever became of the KeyboardInterrupt.
+
+It is raised wherever the main thread happens to be. Inside a lock, an import or a finaliser, it
+can turn into another exception or be swallowed.
+"""
+
+import _thread
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+EXIT_CODE = 130
+CLEAN_UP_SECONDS = 60  # a lock that the interrupt left held must not hang the command
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_received: list[int] = []
+
+
+@contextmanager
+def exiting_on_signal() -> Iterator[None]:
+    """Run the whole command. Signals that come after it are ignored."""
+    try:
+        try:
+            for number in _SIGNALS:
+                signal.signal(number, _interrupt)
+            yield
+        finally:
+            for number in _SIGNALS:
+                signal.signal(number, signal.SIG_IGN)
+    finally:
+        if _received:
+            sys.exit(EXIT_CODE)
+
+
+def raise_if_interrupted() -> None:
+    if _received:
+        raise KeyboardInterrupt
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    if not _received:
+        _received.append(number)
+        sys.unraisablehook = threading.excepthook = lambda error: None
+        _thread.start_new_thread(_exit_later, ())  # unlike threading's, this takes no lock
+    raise KeyboardInterrupt
+
+
+def _exit_later() -> None:
+    time.sleep(CLEAN_UP_SECONDS)
+    os._exit(EXIT_CODE)
