@@ -105,7 +105,7 @@ def test_an_index_without_a_name_is_counted(lab):
     assert lab.rows("SELECT code, count FROM problems") == [("bad_values", 1)]
 
 
-def test_a_reused_folder_is_refused(lab):
+def test_a_reused_folder_without_buffer_files_is_refused(lab):
     assert not ingest(lab, "t\n0 1000 . .\nt\n0 1000 . .\n", NAMES * 2).ok
     assert lab.rows("SELECT code, path, line FROM problems") == [("ambiguous", "t/log_metadata", 7)]
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import PurePath
 
 from logpipe.formats.api import Claim, File, ParseContext
-from logpipe.formats.gstreamer import ctf, live
+from logpipe.formats.gstreamer import ctf, live, live_reused
 from logpipe.model.problems import Code, InputRejected, Problem
 
 # The default name. Copies to Windows lose its colons.
@@ -43,7 +43,7 @@ def read(context: ParseContext) -> None:
 
     if names := files.get("log_metadata"):
         buffers = [file for file in context.files if file.name.startswith(live.BUFFER_PREFIX)]
-        live.read(context, names, files.get("log"), buffers)
+        live_reused.read(context, names, files.get("log"), buffers)
     elif log := files.get("log"):
         message = "is an NNShark log, but only log_metadata names its elements. Ingest the folder."
         context.note(Problem(Code.MISSING_FILE, message, log.path))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from logpipe.formats.api import File
 from logpipe.formats.common.lines import read_lines
 from logpipe.formats.gstreamer.names import Pad
-from logpipe.model.problems import Code, InputRejected
 
 _ENTRY = re.compile(r"([0-9]{1,9})\s(.+)")
 _START = re.compile(r"([0-9]{1,11})\.([0-9]{1,3})")
@@ -50,14 +49,6 @@ def read(file: File) -> Index:
     index = Index()
     for line in read_lines(file):
         if entry := _ENTRY.fullmatch(line.text):
-            if index.start_ms is not None and entry[1] == "0":
-                raise InputRejected(
-                    Code.AMBIGUOUS,
-                    "a second run was appended to this folder. NNShark logs changes, with no mark "
-                    "between runs, so their values cannot be parted. Record into a new folder.",
-                    file.path,
-                    line.number,
-                )
             if line.whole:
                 index.names[int(entry[1])] = entry[2]
         elif (start := _START.fullmatch(line.text)) and (line.whole or len(start[2]) == 3):
