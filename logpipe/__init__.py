@@ -11,14 +11,16 @@ from logpipe.errors import LogpipeError
 
 if TYPE_CHECKING:
     from logpipe.api.compare import compare
+    from logpipe.api.history import history
     from logpipe.api.report import report
     from logpipe.ingestion.api import ingest
     from logpipe.store.queries import query
 
-__all__ = ["LogpipeError", "compare", "ingest", "query", "report"]
+__all__ = ["LogpipeError", "compare", "history", "ingest", "query", "report"]
 
 _HOMES = {
     "compare": "logpipe.api.compare",
+    "history": "logpipe.api.history",
     "ingest": "logpipe.ingestion.api",
     "query": "logpipe.store.queries",
     "report": "logpipe.api.report",

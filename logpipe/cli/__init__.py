@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import builds, compare, edit, export, ingest, report, show
+from logpipe.cli import builds, compare, edit, export, history, ingest, report, show
 from logpipe.cli.interrupt import exiting_on_signal, raise_if_interrupted
 from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
@@ -29,6 +29,7 @@ for command in (
     show.sql,
     report.report,
     compare.compare,
+    history.history,
     export.export,
     edit.label,
     edit.forget,

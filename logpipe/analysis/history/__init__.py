@@ -1,0 +1,1 @@
+"""Steps and drifts over the builds. docs/history.md gives the method and its error rates."""

@@ -1,0 +1,195 @@
+"""Steps and drifts in one series of logarithms, with a value per build."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from logpipe.analysis.history.level_model import Floats, Indexes, LevelModel, Mask, Shift, Solution
+from logpipe.analysis.history.witness import Witness
+
+# What a shift must add to the log likelihood. A step also pays for the choice of its build.
+STEP_COST = 2.5
+DRIFT_COST = 3.0
+DRIFT_END_COST = 3.5  # for each end of a drift that is not an end of the series
+JUMP_CREDIT = 6.0  # off a step at a build where the layers' shares jump
+DRIFT_CREDIT = 3.0  # off a drift, if a layer's share drifts
+
+SETTLED_BUILDS = 3  # a new level has to last this long
+OUTLIER_Z = 3.0
+SUSPECT_Z = 4.5
+LEAST_NOISE = 0.001
+ASSUMED_NOISE = 0.01  # at least, where there are too few builds to measure it
+
+_FEWEST_BUILDS = 5
+_MOST_SHIFTS = 10  # in one search; a series with more is searched in parts
+_HOPELESS = 10.0  # this far under the best set, the search ends
+_PATIENCE = 3  # shifts that are tried beyond the best set, since several can hide each other
+
+
+@dataclass(frozen=True, slots=True)
+class SeriesFit:
+    model: LevelModel
+    shifts: list[Shift]
+    suspect: Shift | None  # the last of `shifts`, if it is too recent to be sure of
+    outliers: Mask
+    solution: Solution
+
+
+def fit_series(
+    builds: Indexes,
+    values: Floats,
+    variances: Floats,
+    witness: Witness,
+    least_noise: float,
+    tests: int,
+) -> SeriesFit:
+    """Find the shifts in two or more values.
+
+    `variances` are relative, and about 1. `tests` is the number of series that are searched
+    along with this one, which raises the bar.
+    """
+    noise = max(robust_noise(values), least_noise, LEAST_NOISE)
+    witnessed = np.isin(builds[1:], witness.jumps)
+    level = _running_median(values, np.flatnonzero(witnessed) + 1)
+    outliers = np.zeros(len(values), bool)
+    shifts: list[Shift] = []
+    for attempt in range(2):  # the first fit gives a better level to tell outliers by
+        squares = ((values - level) / noise) ** 2
+        previous, outliers = outliers, squares > OUTLIER_Z**2 * variances
+        if attempt and (previous == outliers).all():
+            break
+        model = LevelModel(builds, values, np.where(outliers, squares, variances), noise)
+        shifts = _search(model, witness, outliers, math.log(tests))
+        solution = model.solve(shifts)
+        level = solution.level
+
+    if suspect := _suspect(model, shifts, (values - level) / np.sqrt(variances), outliers):
+        outliers = outliers & (builds < suspect.end)
+        model = LevelModel(builds, values, np.where(outliers, model.variances, variances), noise)
+        shifts = [*shifts, suspect]
+        solution = model.solve(shifts)
+    return SeriesFit(model, shifts, suspect, outliers, solution)
+
+
+def robust_noise(values: Floats) -> float:
+    """Estimate the noise from neighbours' differences, leaving out those of steps and outliers."""
+    differences = np.diff(values)
+    if len(values) < _FEWEST_BUILDS:
+        smaller = np.sort(np.abs(differences))[:-1]
+        return max(ASSUMED_NOISE, float(smaller[0]) if len(smaller) else 0)
+    sizes = np.sort(np.abs(differences - _slope(values)))
+    kept = sizes[: len(sizes) * 3 // 4]
+    rough = float(kept.mean()) / 0.75  # what that mean is for normal noise of 1
+    usual = sizes[sizes <= 4 * rough]
+    return float(np.sqrt(np.mean(usual**2) / 2))
+
+
+def _slope(values: Floats) -> float:
+    """Return the usual difference of neighbours, if nearly all of them have one sign."""
+    differences = np.sort(np.diff(values))
+    count = len(differences)
+    steady = count >= 6 and differences[count // 5] * differences[-1 - count // 5] > 0
+    return float(differences[count // 2]) if steady else 0.0
+
+
+def _running_median(values: Floats, cuts: Indexes) -> Floats:
+    """Follow levels that last `SETTLED_BUILDS`, or that start at one of `cuts`."""
+    trend = _slope(values) * np.arange(len(values))
+    cuts = cuts[cuts < len(values) - 1]
+    parts = []
+    for part in np.split(values - trend, cuts):
+        width = 2 * SETTLED_BUILDS - 1
+        if len(part) < width:  # of two values, the older one is the level
+            parts.append(np.full(len(part), np.median(part[: len(part) - 1 + len(part) % 2])))
+        else:
+            medians = np.sort(sliding_window_view(part, width))[:, width // 2]
+            parts.append(medians[np.clip(np.arange(len(part)) - width // 2, 0, len(medians) - 1)])
+    return np.concatenate(parts) + trend
+
+
+def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
+    """Choose the shifts that give the most evidence after their costs."""
+    builds = model.builds
+    witnessed = np.isin(builds[1:], witness.jumps)
+    step_costs = STEP_COST + extra_cost + math.log(len(witnessed)) - JUMP_CREDIT * witnessed
+    first, last = model.drifts
+    inner_ends = (first > builds[0]).astype(float) + (last < builds[-1])
+    drift_costs = DRIFT_COST + extra_cost + DRIFT_END_COST * inner_ends
+    drift_costs -= DRIFT_CREDIT * witness.drifting
+    sound = np.append(0, np.cumsum(~outliers))  # how many values before each are no outliers
+    costs: dict[Shift, float] = {}
+
+    def score(shifts: Sequence[Shift]) -> float:
+        return model.evidence(shifts) - sum(costs[shift] for shift in shifts)
+
+    def extended(shifts: list[Shift]) -> tuple[float, list[Shift]]:
+        steps, drifts = model.evidence_with_one_more(shifts)
+        edges = np.searchsorted(builds, [each.end for each in shifts if not each.gradual])
+        room = np.abs(sound[1:-1, None] - sound[[0, *edges, -1]]).min(axis=1)
+        steps[(room < SETTLED_BUILDS) & ~witnessed] = steps[-1] = -np.inf
+        for each in shifts:
+            if each.gradual:
+                drifts[(first < each.end) & (last > each.start)] = -np.inf
+        gains = np.concatenate([steps - step_costs, drifts - drift_costs])
+        best = int(gains.argmax())
+        if best < len(steps):
+            shift, cost = Shift(int(builds[best]), int(builds[best + 1])), step_costs[best]
+        else:
+            at = best - len(steps)
+            shift, cost = Shift(int(first[at]), int(last[at]), gradual=True), drift_costs[at]
+        costs[shift] = cost
+        return gains[best] - sum(costs[each] for each in shifts), [*shifts, shift]
+
+    best: tuple[float, list[Shift]] = (score([]), [])
+    latest = best
+    while len(latest[1]) < min(len(best[1]) + _PATIENCE, _MOST_SHIFTS, len(builds) // 2):
+        latest = extended(latest[1])
+        if latest[0] < best[0] - _HOPELESS:
+            break
+        best = max(best, latest)
+    cuts = sorted(shift for shift in best[1] if not shift.gradual)
+    if len(best[1]) == _MOST_SHIFTS and cuts:
+        return _search_parts(model, witness, outliers, extra_cost, cuts[len(cuts) // 2])
+
+    improved = True
+    while improved:  # a shift chosen early may be misplaced, or needless, given the later ones
+        improved = False
+        for shift in best[1] if len(best[1]) > 1 else ():
+            rest = [each for each in best[1] if each != shift]
+            other = max((score(rest), rest), extended(rest))
+            if other[0] > best[0] + 1e-3:
+                best, improved = other, True
+                break
+    return sorted(best[1])
+
+
+def _search_parts(
+    model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float, cut: Shift
+) -> list[Shift]:
+    """Search on each side of a step, which keeps the time near linear in the builds."""
+    found = [cut]
+    for start, end in pairwise([0, int(np.searchsorted(model.builds, cut.end)), len(model.builds)]):
+        if end - start > 1:
+            arrays = model.builds[start:end], model.values[start:end], model.variances[start:end]
+            part = LevelModel(*arrays, model.noise)
+            found += _search(part, witness, outliers[start:end], extra_cost)
+    return sorted(found)
+
+
+def _suspect(
+    model: LevelModel, shifts: list[Shift], residuals: Floats, outliers: Mask
+) -> Shift | None:
+    """Return a step before the last values, if they lie further out than past spikes did."""
+    alike = outliers & (np.sign(residuals) == np.sign(residuals[-1]))
+    count = 2 if len(alike) > 2 and alike[-2:].all() else int(alike[-1])
+    if not count or any(shift.end >= model.builds[-count] for shift in shifts if not shift.gradual):
+        return None
+    spikes = np.abs(residuals[:-count][alike[:-count]])
+    bar = max(SUSPECT_Z * model.noise / math.sqrt(count), spikes.max(initial=0) * (count == 1))
+    if np.abs(residuals[-count:]).min() <= bar:
+        return None
+    return Shift(int(model.builds[-count - 1]), int(model.builds[-count]))

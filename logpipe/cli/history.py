@@ -1,0 +1,36 @@
+"""`logpipe history`."""
+
+from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.output import emit, emit_rows, say
+from logpipe.rendering.tables import as_csv
+
+
+def history(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+    """Say since which build, on which device and in which layer something changed.
+
+    Finds steps and slow drifts in every metric that `compare` judges. A suspect is a change in
+    the last builds that too few runs support yet. Exits 0 whatever it finds.
+
+    \b
+    Examples:
+      logpipe history
+      logpipe history --where model=detector --format json
+    """
+    from logpipe.analysis.history.search import find_history
+    from logpipe.reporting import history as text
+    from logpipe.store.database import open_read_only
+
+    wanted = filters(where)
+    with open_read_only(db) as database:
+        found = find_history(database, wanted)
+    if style is Format.json:
+        emit_rows(text.records(found), (), style)
+    elif style is Format.csv:
+        emit(as_csv(text.records(found), text.KEYS))
+    elif rows := text.table_rows(found):
+        emit_rows(
+            rows, text.COLUMNS, style, heading=lambda row: row["group"], heading_title="model"
+        )
+    say(text.summary(found))
+    for warning in found.warnings:
+        say(f"warning: {warning}")

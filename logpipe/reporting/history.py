@@ -1,0 +1,121 @@
+"""The changes of a history in words: a row per cause, for the terminal, Markdown and the page."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+from logpipe.analysis.compare.wording import amount, group_title, signed_ms, telling
+from logpipe.analysis.history.result import Cause, Change, History
+from logpipe.model.metrics import metric_named
+from logpipe.rendering.tables import Column
+from logpipe.text import counted, listed
+
+KEYS = [field.name for field in fields(Change)]
+COLUMNS = (
+    Column("kind", "kind"),
+    Column("when", "build"),
+    Column("devices", "device", optional=True),
+    Column("metric", "metric"),
+    Column("change", "change [95%]", str),
+    Column("layer", "layer", optional=True),
+    Column("notes", "notes", optional=True),
+)
+
+
+def records(history: History) -> list[dict[str, Any]]:
+    """List every change with all its fields, unrounded."""
+    return [{key: getattr(change, key) for key in KEYS} for change in history.changes]
+
+
+def table_rows(history: History) -> list[dict[str, Any]]:
+    """Describe each cause under the keys of `COLUMNS`, with its configuration as `group`."""
+    labels = [set(trend.labels.items()) for trend in history.trends]
+    shared = set.intersection(*labels) if labels else set()
+    return [
+        {
+            "group": group_title(lead.source, telling(lead.labels, shared)),
+            "kind": lead.kind,
+            "when": _when(lead),
+            "devices": listed(cause.devices, 3) or None,
+            "metric": _metric(lead, history),
+            "change": _size(lead),
+            "layer": _layer(lead),
+            "notes": "; ".join(_notes(cause)) or None,
+        }
+        for cause in history.causes
+        for lead in [cause.lead]
+    ]
+
+
+def sentence(cause: Cause) -> str:
+    """Say in one line what changed, when and where."""
+    lead = cause.lead
+    what = lead.labels.get("model") or lead.source
+    on = f" on {listed(cause.devices, 3)}" if cause.devices else ""
+    when = {"step": "since", "drift": "drifting over builds", "suspect": "not yet confirmed, since"}
+    levels = f"{amount(lead.before, lead.unit)} to {amount(lead.after, lead.unit)}"
+    parts = [
+        f"{what}{on}: {metric_named(lead.metric).title} {_percent(lead, lead.change)}% ({levels})",
+        f"{when[lead.kind]} {'' if lead.kind == 'drift' else 'build '}{_when(lead)}",
+        *([f"in {_layer(lead)}"] if lead.layer else []),
+    ]
+    return "; ".join([", ".join(parts), *_notes(cause)])
+
+
+def summary(history: History) -> str:
+    """Say how much was searched, and how much of it stands."""
+    if len(history.builds) < 2:
+        return (
+            f"A history needs two builds or more, not {len(history.builds)}. "
+            "Label runs with `logpipe ingest --layout '{build}'` or `--label build=NAME`."
+        )
+    builds = f"{len(history.builds):,} builds, {history.builds[0]} to {history.builds[-1]}"
+    if not history.causes:
+        return f"No step or drift in {builds}."
+    leads = [cause.lead for cause in history.causes]
+    worse = sum(each.standing and each.change > 0 and each.kind != "suspect" for each in leads)
+    return f"{counted(len(leads), 'change')} in {builds}; {counted(worse, 'standing regression')}."
+
+
+def _when(change: Change) -> str:
+    return f"{change.previous_build} to {change.build}" if change.kind == "drift" else change.build
+
+
+def _metric(change: Change, history: History) -> str:
+    """Name the path or sink too, where the configuration has several."""
+    own = (change.source, change.labels, change.metric)
+    several = sum((each.source, each.labels, each.metric) == own for each in history.trends) > 1
+    return metric_named(change.metric).title + (f" {change.name}" if several else "")
+
+
+def _percent(change: Change, share: float) -> str:
+    """Show the change of the value itself, so that a throughput that fell reads as a minus."""
+    return f"{-share * 100 if metric_named(change.metric).higher_is_better else share * 100:+.1f}"
+
+
+def _size(change: Change) -> str:
+    low, high = sorted((_percent(change, change.low), _percent(change, change.high)), key=float)
+    return f"{_percent(change, change.change)}% [{low}, {high}]"
+
+
+def _layer(change: Change) -> str | None:
+    if change.layer_delta_ms is None:
+        return None
+    return f"{change.layer} {signed_ms(change.layer_delta_ms)}"
+
+
+def _notes(cause: Cause) -> Iterator[str]:
+    lead = cause.lead
+    if lead.undone_by:
+        yield f"undone by {lead.undone_by}"
+    elif lead.undoes:
+        yield f"undoes {lead.undoes}"
+    elif lead.change < 0:
+        yield "faster" if lead.unit in ("ms", "1/s") else "better"
+    if lead.note:
+        yield lead.note
+    others = [
+        metric_named(each.metric).title for each in cause.changes if each.metric != lead.metric
+    ]
+    if others:
+        yield f"also {listed(list(dict.fromkeys(others)), 2)}"
