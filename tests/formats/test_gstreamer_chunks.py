@@ -46,7 +46,7 @@ def test_ctf(tmp_path, seed, start, chunk_bytes):
 
 @pytest.mark.parametrize("chunk_bytes", [1, 37, 101])
 def test_ctf_when_every_guessed_border_is_wrong(tmp_path, monkeypatch, chunk_bytes):
-    monkeypatch.setattr("logpipe.formats.gstreamer.ctf_chunk.Decoder.border", lambda *_: None)
+    monkeypatch.setattr("logpipe.formats.gstreamer.ctf_framing.guess_border", lambda *_: None)
     generate.write_ctf(tmp_path, 42, start_ns=2**32 * 1000 - 5_000_000)
     assert_agrees(tmp_path, reference.ctf(tmp_path), chunk_bytes)
 

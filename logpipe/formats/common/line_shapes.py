@@ -6,17 +6,23 @@ and reads the digits at those places.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import compress, starmap
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from logpipe.formats.common.byte_tables import (
+    Indexes,
+    Words,
+    expand,
+    group_indexes,
+    number_rows,
+    span_tables,
+    windows,
+)
 from logpipe.model.samples import Floats
-
-Indexes = NDArray[np.intp]
-_Rows = NDArray[np.uint64]  # a line in each row, padded with zeros
 
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _CLOCK = re.compile(r"0+:00:00\.0{9}")
@@ -39,29 +45,17 @@ class LineShapes:
 
     def __init__(self, data: bytes, step: int = 64) -> None:
         """Sort the lines. Those whose lengths round up to one multiple of `step` go together."""
-        self._data = data + bytes(step)
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-        if data and not data.endswith(b"\n"):
-            ends = np.append(ends, len(data))
-        self._bounds = np.concatenate(([0], ends))
+        self._data = data + bytes(2 * step)
+        ends = (np.frombuffer(data, np.uint8) == ord("\n")).nonzero()[0] + 1
+        unended = [[len(data)]] if data and not data.endswith(b"\n") else []
+        self._bounds = np.concatenate([[0], ends, *unended])
         starts = self._bounds[:-1]
-        lengths = ends - starts
-
-        self.shapes: list[bytes] = []  # each with its line end, if it has one
-        self.shape_of = np.empty(len(ends), np.intp)
-        self._tables: list[tuple[Indexes, _Rows, range]] = []
-        for steps, lines in group_indexes((lengths - 1) // step):
-            table = self._windows(starts[lines], (steps + 1) * step)
-            rows = table.view(np.uint64)
-            rows[:, -step // 8 :] &= _leading_masks(step).take(lengths[lines] - steps * step, 0)
-            shaped = table ^ np.uint8(ord("0"))
-            shaped *= (shaped < 10).view(np.uint8)
-            shaped ^= table
-            group, examples = _equal_rows(shaped.view(np.uint64))
-            first = len(self.shapes)
-            self.shape_of[lines] = group + first
-            self.shapes += [text.translate(_ZEROED) for text in self.texts(lines[examples])]
-            self._tables.append((lines, rows, range(first, len(self.shapes))))
+        lengths = self._bounds[1:] - starts
+        self._tables = list(span_tables(self._data, starts, lengths, step, spare=4))
+        shaped = ((lines, _without_digits(rows)) for lines, rows in self._tables)
+        self.shape_of, examples = number_rows(shaped, len(starts))
+        # Each has its line end, if the line has one.
+        self.shapes = [text.translate(_ZEROED) for text in self.texts(examples)]
 
     def __len__(self) -> int:
         return len(self.shape_of)
@@ -75,18 +69,18 @@ class LineShapes:
 
         Returns each line's group, and one line of each group.
         """
-        group_of = np.empty(len(self), np.intp)
-        examples = [np.empty(0, np.intp)]
-        for lines, rows, shapes in self._tables:
-            words = -(-max(len(masks[shape]) for shape in shapes) // 8)
-            padded = (s.to_bytes(8, "little") + masks[s].ljust(words * 8, b"\0") for s in shapes)
-            table = np.frombuffer(b"".join(padded), np.uint64).reshape(-1, words + 1)
-            keys = table.take(self.shape_of[lines] - shapes.start, 0)
-            keys[:, 1:] &= rows[:, :words]
-            group, found = _equal_rows(keys)
-            group_of[lines] = group + sum(map(len, examples))
-            examples.append(lines[found])
-        return group_of, np.concatenate(examples)
+
+        def masked(lines: Indexes, rows: Words) -> tuple[Indexes, Words]:
+            shapes = self.shape_of.take(lines)
+            present = np.bincount(shapes) > 0
+            own = (mask.ljust(rows[0].nbytes, b"\0") for mask in compress(masks, present))
+            table = np.frombuffer(b"".join(own), np.uint64).reshape(-1, rows.shape[1])
+            keys = table.take((present.cumsum() - 1).take(shapes), 0)
+            keys &= rows
+            keys.view(np.uint32)[:, -1] = shapes
+            return lines, keys
+
+        return number_rows(starmap(masked, self._tables), len(self))
 
     def numbers(
         self, lines: Indexes, layout_of: Indexes, layouts: Sequence[Sequence[Number]]
@@ -100,96 +94,19 @@ class LineShapes:
         starts = np.array([start for start, _ in listed], np.intp)
         codes = np.array([spellings.setdefault(s, len(spellings)) for _, s in listed], np.intp)
         owner, number, firsts = expand(layout_of, [len(layout) for layout in layouts])
-        places = self._bounds[lines][owner] + starts[number]
+        places = self._bounds.take(lines).take(owner) + starts.take(number)
         values = np.empty(len(places))
         readers = list(map(_weights, spellings))
-        for code, rows in group_indexes(codes[number]):
+        for code, rows in group_indexes(codes.take(number)):
             weights, divisor = readers[code]
-            digits = self._windows(places[rows], len(weights)) & np.uint8(0x0F)
+            digits = windows(self._data, places.take(rows), len(weights)) & np.uint8(0x0F)
             values[rows] = np.einsum("ij,j", digits.astype(np.float64), weights) / divisor
         return values, firsts
 
-    def _windows(self, starts: Indexes, width: int) -> NDArray[np.uint8]:
-        return windows(self._data, starts, width)
 
-
-def windows(data: bytes, starts: Indexes, width: int) -> NDArray[np.uint8]:
-    """Copy the `width` bytes at each of `starts` into the rows of a table."""
-    every: NDArray[np.void] = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
-    return every[starts].view(np.uint8).reshape(-1, width)
-
-
-def group_indexes(codes: NDArray[Any]) -> Iterator[tuple[int, Indexes]]:
-    """Give each small number that occurs in `codes`, with the places where it does, in order."""
-    counts = np.bincount(codes)
-    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
-    start = 0
-    for code in np.flatnonzero(counts).tolist():
-        yield code, order[start : (start := start + counts.item(code))]
-
-
-def expand(group_of: Indexes, sizes: Sequence[int]) -> tuple[Indexes, Indexes, Indexes]:
-    """Repeat each row once for each item of its group. The groups' items are numbered in a row.
-
-    Returns the row and the item of each repeat, and the place of each row's first.
-    """
-    size = np.array(sizes, np.intp)
-    counts = size[group_of]
-    firsts = counts.cumsum() - counts
-    rows = np.repeat(np.arange(len(counts)), counts)
-    items = ((size.cumsum() - size)[group_of] - firsts)[rows] + np.arange(len(rows))
-    return rows, items, firsts
-
-
-def equal_spans(data: bytes, starts: Indexes, lengths: Indexes) -> tuple[Indexes, list[bytes]]:
-    """Give each span of `data` the index of its bytes among the distinct ones, and list those."""
-    step = 16
-    data += bytes(2 * step)
-    group_of = np.empty(len(starts), np.intp)
-    distinct: list[bytes] = []
-    for steps, spans in group_indexes(lengths // step):
-        rows = windows(data, starts[spans], (steps + 1) * step).view(np.uint64)
-        rows[:, -step // 8 :] &= _leading_masks(step).take(lengths[spans] - steps * step, 0)
-        group, examples = _equal_rows(rows)
-        group_of[spans] = group + len(distinct)
-        distinct += [data[starts[at] : starts[at] + lengths[at]] for at in spans[examples]]
-    return group_of, distinct
-
-
-def _equal_rows(rows: _Rows) -> tuple[Indexes, Indexes]:
-    """Number the distinct rows. Returns each row's number, and one row for each number."""
-    like = _like(rows)
-    examples = np.flatnonzero(like == np.arange(len(like)))
-    numbers = np.empty(len(like), np.intp)
-    numbers[examples] = np.arange(len(examples))
-    return numbers[like], examples
-
-
-def _like(rows: _Rows) -> Indexes:
-    """Find for each row the one that stands for all its equals. A hash proposes, bytes decide."""
-    like = np.empty(len(rows), np.intp)
-    left = np.arange(len(rows))
-    slots = np.empty(1 << 16, np.intp)
-    while len(left):
-        hashes = (np.einsum("ij,j", rows, _multipliers(rows.shape[1])) >> 48).astype(np.intp)
-        slots[hashes] = np.arange(len(rows))
-        proposed = slots[hashes]
-        like[left] = left[proposed]
-        differs = np.zeros(len(rows), bool)
-        differs[np.flatnonzero(rows != rows.take(proposed, 0)) // rows.shape[1]] = True
-        left, rows = left[differs], rows[differs]
-    return like
-
-
-@lru_cache(maxsize=64)
-def _multipliers(words: int) -> NDArray[np.uint64]:
-    return np.full(words, 0x9E3779B97F4A7C15, np.uint64).cumprod()
-
-
-@lru_cache
-def _leading_masks(step: int) -> _Rows:
-    """Row n keeps the first n of `step` bytes."""
-    return (np.tri(step + 1, step, -1, np.uint8) * np.uint8(0xFF)).view(np.uint64)
+def _without_digits(rows: Words) -> Words:
+    table = rows.view(np.uint8) ^ np.uint8(ord("0"))  # the digits become 0 to 9, and then all 9
+    return table.clip(np.uint8(9), np.uint8(255), out=table).view(np.uint64)
 
 
 @lru_cache(maxsize=1024)

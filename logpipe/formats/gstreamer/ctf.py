@@ -7,7 +7,7 @@ from itertools import pairwise
 from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.common.lines import decode
-from logpipe.formats.gstreamer import ctf_layouts, series
+from logpipe.formats.gstreamer import ctf_framing, ctf_layouts, series
 from logpipe.formats.gstreamer.ctf_chunk import (
     LEAP_US,
     WRAP_US,
@@ -103,7 +103,9 @@ def _borders(stream: File, decoder: Decoder, chunk_bytes: int) -> Iterator[int]:
         yield at
         at += chunk_bytes
         if at < stream.size:
-            at += decoder.border(stream.read(at, at + _WINDOW_BYTES)) or 0
+            at += (
+                ctf_framing.guess_border(stream.read(at, at + _WINDOW_BYTES), decoder.layouts) or 0
+            )
     yield stream.size
 
 
@@ -115,11 +117,11 @@ def _with_cores(decoder: Decoder, window: bytes) -> Decoder:
     best, most_decoded = decoder, 0
     for cores in range(1, _MOST_CORES + 1):
         trial = replace(decoder, layouts=(*decoder.layouts, ctf_layouts.cpu_layout(cores)))
-        bounds = trial.frame(window)
+        bounds = ctf_framing.walk(window, trial.layouts)
         events = len(bounds) - 1
         if events and count_leaps(headers(window, bounds)[1]):
             continue
-        if trial.obstacle(window[bounds[-1] :]) is None:
+        if ctf_framing.obstacle(window[bounds[-1] :], trial.layouts) is None:
             return trial
         if events > max(most_decoded, 8):  # the window holds damage further on
             best, most_decoded = trial, events

@@ -1,16 +1,15 @@
 """The layout of each kind of CTF event: as `metadata` declares it, or as GstShark 0.8 writes it."""
 
 import re
-import struct
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from logpipe.formats.gstreamer.records import RECORDS
 from logpipe.model.problems import Code, InputRejected
 
-HEADER = struct.Struct("<HI")  # the event's id, and its time in microseconds
+HEADER = np.dtype([("id", "<u2"), ("time", "<u4")])  # the time is in microseconds
 CPU_ID = 1
 LONGEST_NAME = 1024
 _STRING = "s"
@@ -31,7 +30,7 @@ _STORED = ("proctime", "interlatency", "scheduletime", "queuelevel", "buffer", *
 class Layout:
     id: int
     record: str
-    fields: tuple[tuple[str, str], ...]  # each name, and its `struct` code or _STRING
+    fields: tuple[tuple[str, str], ...]  # each name, and its numpy code or _STRING
 
     @cached_property
     def numbers(self) -> dict[str, str]:
@@ -51,21 +50,16 @@ class Layout:
         """Its fields are cores, or (before GstShark 0.5.2) pads."""
         return self.record in _PERIODIC and len(self.numbers) == len(self.fields)
 
-    @cache  # noqa: B019 (there are only a few layouts)
-    def pattern(self, letter: bytes) -> bytes:
-        """A regex for one whole event, whose names are made of `letter`."""
-        parts = [re.escape(self.id.to_bytes(2, "little")), b".{4}"]
+    @cached_property
+    def gaps(self) -> list[int]:
+        """The number of bytes before each string, and after the last."""
+        gaps = [HEADER.itemsize]
         for _, code in self.fields:
             if code == _STRING:
-                parts.append(letter + b"{1,%d}+\\0" % LONGEST_NAME)
+                gaps.append(0)
             else:
-                parts.append(b".{%d}" % struct.calcsize("<" + code))
-        # One repeat in the place of many runs several times faster.
-        return re.sub(
-            rb"(?:\.\{\d+\}){2,}",
-            lambda run: b".{%d}" % sum(map(int, re.findall(rb"\d+", run[0]))),
-            b"".join(parts),
-        )
+                gaps[-1] += np.dtype(code).itemsize
+        return gaps
 
 
 def _usual(event_id: int, record: str, fields: str) -> Layout:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from logpipe.formats.common.byte_tables import Indexes, group_indexes
 from logpipe.formats.common.chunks import Chunk
-from logpipe.formats.common.line_shapes import Indexes, LineShapes, Number, group_indexes
+from logpipe.formats.common.line_shapes import LineShapes, Number
 from logpipe.formats.common.lines import split_lines
 from logpipe.model.samples import Floats, Samples, SampleSink
 

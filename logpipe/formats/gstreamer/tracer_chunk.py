@@ -1,24 +1,26 @@
 """Parses one chunk of a text log into segments: the records of one process on one clock."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from logpipe.formats.common.byte_tables import Indexes, expand, group_indexes
 from logpipe.formats.common.chunks import Chunk
-from logpipe.formats.common.line_shapes import Indexes, LineShapes, expand, group_indexes
+from logpipe.formats.common.line_shapes import LineShapes
 from logpipe.formats.common.lines import decode
-from logpipe.formats.common.prefixes import UNNAMED, Stream
+from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.gstreamer import records, tracer_line
 from logpipe.formats.gstreamer.records import LONGEST_NS, RECORDS, Subject, Trace
+from logpipe.formats.gstreamer.tracer_line import Layout
 from logpipe.model.problems import Code, InputRejected
 from logpipe.model.samples import Floats, SampleSink
 
 MOST_RESTARTS = 1000
-BLOCK_BYTES = 2 << 20  # parsed at once; about what a core's cache holds
+BLOCK_BYTES = 2 << 20  # parsed at once
 _UNSET_CLOCK = (99 * 3600 + 99 * 60 + 100) * 1e9 - 1  # 99:99:99.999999999
 
 
@@ -78,7 +80,7 @@ class _RecordTable:
         self.parsed = ParsedText()
         self._processes: dict[Process, int] = {}
         self._subjects: dict[Subject, int] = {}
-        self._known: dict[tuple[bytes, ...], tuple[int, int, int]] = {}
+        self._known: dict[Hashable, list[tuple[int, int, int]]] = {}
         self._rows: list[Indexes] = []  # line, process, subject, thread, place of the first number
         self._numbers: list[Floats] = []
 
@@ -88,9 +90,9 @@ class _RecordTable:
         groups = [layouts[shape] for shape in lines.shape_of[examples].tolist()]
         owners, numbers = [], []
         for layout, text in zip(groups, lines.texts(examples), strict=True):
-            for record in layout.records:
-                owners.append(self._owner(text, layout.prefix, record))
-                numbers.append(record.numbers)
+            if layout.records:
+                owners += self._owners(text, layout)
+                numbers += [record.numbers for record in layout.records]
 
         line, record_of, _ = expand(group_of, [len(layout.records) for layout in groups])
         values, firsts = lines.numbers(line, record_of, numbers)
@@ -119,10 +121,10 @@ class _RecordTable:
                 subject, own = subjects[code], rows[places]
                 at = first[own]
                 names = RECORDS[subject.record].numbers if subject.record in RECORDS else ()
-                numbers = {name: values[at + n] for n, name in enumerate(names, 1)}
+                numbers = {name: values[n:].take(at) for n, name in enumerate(names, 1)}
                 if thread[own[0]]:
                     numbers["thread"] = thread[own].astype(np.float64)
-                yield subject, values[at], numbers
+                yield subject, values.take(at), numbers
 
         for code, rows in group_indexes(process_of):
             clock = values[first[rows]]
@@ -134,24 +136,25 @@ class _RecordTable:
                 ends = clock.item(start), clock.item(stop - 1)
                 yield ClockSegment(processes[code], line.item(rows[start]), *ends, trace)
 
-    def _owner(
-        self, text: bytes, prefix: slice, record: tracer_line.Record
-    ) -> tuple[int, int, int]:
-        """Number the record's process and its subject, and read its thread."""
-        source = tracer_line.source_of(text[prefix]) if prefix.stop else UNNAMED
-        spans = (record.name, record.pid, record.thread, *[span for _, span in record.key])
-        spelled: tuple[Any, ...] = (source, record.kind, *[text[span] for span in spans])
-        if spelled not in self._known:
-            name, pid, thread, *key = map(decode, spelled[2:])
-            process = Process(source, int(pid) if pid else None, record.has_header)
-            named = zip([name for name, _ in record.key], key, strict=True)
-            subject = Subject(record.kind or name, tuple(named))
-            self._known[spelled] = (
-                self._processes.setdefault(process, len(self._processes)),
-                self._subjects.setdefault(subject, len(self._subjects)),
-                _address(thread),
-            )
-        return self._known[spelled]
+    def _owners(self, text: bytes, layout: Layout) -> list[tuple[int, int, int]]:
+        """Number the process and the subject of each record of a line, and read its thread."""
+        identity = layout.signature, layout.named(text)
+        if (owners := self._known.get(identity)) is None:
+            owners = self._known[identity] = []
+            source = tracer_line.source_of(text[layout.prefix])
+            for record in layout.records:
+                pid = int(decode(text[record.pid])) if record.pid.stop else None
+                process = Process(source, pid, record.has_header)
+                key = tuple([(name, decode(text[span])) for name, span in record.key])
+                subject = Subject(record.kind or decode(text[record.name]), key)
+                owners.append(
+                    (
+                        self._processes.setdefault(process, len(self._processes)),
+                        self._subjects.setdefault(subject, len(self._subjects)),
+                        _address(decode(text[record.thread])),
+                    )
+                )
+        return owners
 
 
 def _address(thread: str) -> int:

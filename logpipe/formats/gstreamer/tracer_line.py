@@ -4,13 +4,14 @@ A shape has 0 for every digit (see `line_shapes`), and is decoded so that a lett
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from logpipe.formats.common.line_shapes import Number
 from logpipe.formats.common.lines import ESCAPES, decode
-from logpipe.formats.common.prefixes import Stream, split_unfamiliar, stream_of
+from logpipe.formats.common.prefixes import UNNAMED, Stream, split_unfamiliar, stream_of
 from logpipe.formats.gstreamer.records import RECORDS, Fields
 
 _CLOCK = r"0{1,7}:00:00\.0{9}"
@@ -58,6 +59,8 @@ class Layout(NamedTuple):
     damaged: bool = False  # it holds the remains of a record, perhaps beside whole ones
     prefix: slice = _NOTHING  # all that stands before the first record
     mask: bytes = b""  # 0xFF at the bytes that say whose records they are, and about what
+    named: Callable[[bytes], Hashable] = len  # cuts those bytes from a line
+    signature: Hashable = None  # equal for layouts in which equal such bytes mean the same
 
 
 def parse(shape: bytes) -> Layout:
@@ -79,7 +82,7 @@ def is_debug_line(shape: bytes) -> bool:
 
 def source_of(prefix: bytes) -> Stream:
     """Say which host, container and process the text before a record names."""
-    return stream_of(decode(prefix))
+    return stream_of(decode(prefix)) if prefix else UNNAMED
 
 
 class _Line:
@@ -108,7 +111,11 @@ class _Line:
             spans += [record.name, record.pid, record.thread, *(span for _, span in record.key)]
         for span in spans:
             mask[span] = b"\xff" * (span.stop - span.start)
-        return Layout(records, len(records) < len(found), prefix, bytes(mask).rstrip(b"\0"))
+        signature = self._shape[prefix], *((r.kind, *dict(r.key)) for r in records)
+        damaged = len(records) < len(found)
+        return Layout(
+            records, damaged, prefix, bytes(mask), itemgetter(_NOTHING, *spans), signature
+        )
 
     def _headers(self) -> Iterator[tuple[int, re.Match[str] | None, re.Match[str]]]:
         """Give where each record starts, its header if it has one, and its mark."""

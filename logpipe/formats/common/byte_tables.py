@@ -1,0 +1,91 @@
+"""The numpy steps that the bulk parsers share: cutting bytes into rows, and grouping rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indexes = NDArray[np.intp]
+Words = NDArray[np.uint64]  # a table of bytes, eight to a cell
+
+_MASKED_BYTES = 1024  # masking whole rows is quicker than masking their ends, unless they are long
+
+
+def windows(data: bytes, starts: Indexes, width: int) -> NDArray[np.uint8]:
+    """Copy the `width` bytes at each of `starts` into the rows of a table."""
+    every: NDArray[np.void] = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
+    return every[starts].view(np.uint8).reshape(-1, width)
+
+
+def group_indexes(codes: NDArray[Any]) -> Iterator[tuple[int, Indexes]]:
+    """Give each small number that occurs in `codes`, with the places where it does, in order."""
+    counts = np.bincount(codes)
+    order = codes.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
+    start = 0
+    for code in counts.nonzero()[0].tolist():
+        yield code, order[start : (start := start + counts.item(code))]
+
+
+def expand(group_of: Indexes, sizes: Sequence[int]) -> tuple[Indexes, Indexes, Indexes]:
+    """Repeat each row once for each item of its group. The groups' items are numbered in a row.
+
+    Returns the row and the item of each repeat, and the place of each row's first.
+    """
+    size = np.array(sizes, np.intp)
+    counts = size.take(group_of)
+    firsts = counts.cumsum() - counts
+    rows = np.arange(len(counts)).repeat(counts)
+    items = ((size.cumsum() - size).take(group_of) - firsts).take(rows) + np.arange(len(rows))
+    return rows, items, firsts
+
+
+def span_tables(
+    data: bytes, starts: Indexes, lengths: Indexes, step: int, spare: int = 0
+) -> Iterator[tuple[Indexes, Words]]:
+    """Copy spans of `data` into the rows of tables, padded with zeros to a multiple of `step`.
+
+    Gives each table with the indexes of its spans. Each row ends in at least `spare` zeros, and
+    `data` must go on as far as the last row does.
+    """
+    for steps, spans in group_indexes((lengths + spare - 1) // step):
+        width = (steps + 1) * step
+        rows = windows(data, starts[spans], width).view(np.uint64)
+        masks = _leading_masks(min(width, _MASKED_BYTES), step + spare)
+        rows[:, -masks.shape[1] :] &= masks.take(lengths[spans] + spare - steps * step, 0)
+        yield spans, rows
+
+
+def number_rows(tables: Iterable[tuple[Indexes, Words]], count: int) -> tuple[Indexes, Indexes]:
+    """Number the distinct rows of tables that come with the indexes of their rows.
+
+    Returns each row's number, and a row for each number.
+    """
+    like = np.empty(count, np.intp)
+    for indexes, rows in tables:
+        # A hash proposes one row to stand for all its equals, and the bytes decide.
+        hashes = (np.einsum("ij,j", rows, _multipliers(rows.shape[1])) >> 48).view(np.int64)
+        slots = np.empty(1 << 16, np.intp)
+        while len(indexes):
+            slots[hashes] = np.arange(len(rows))
+            proposed = slots.take(hashes)
+            like[indexes] = indexes.take(proposed)
+            differs = (rows != rows.take(proposed, 0)).ravel().nonzero()[0]
+            again = np.unique(differs // rows.shape[1]) if len(differs) else differs
+            indexes, rows, hashes = indexes[again], rows[again], hashes[again]
+    examples = (like == np.arange(count)).nonzero()[0]
+    numbers = np.empty(count, np.intp)
+    numbers[examples] = np.arange(len(examples))
+    return numbers.take(like), examples
+
+
+@lru_cache(maxsize=64)
+def _multipliers(words: int) -> Words:
+    return np.full(words, 0x9E3779B97F4A7C15, np.uint64).cumprod()
+
+
+@lru_cache
+def _leading_masks(width: int, step: int) -> Words:
+    """Row n keeps all of `width` bytes but the last `step - n`."""
+    return (np.tri(step + 1, width, width - step - 1, np.uint8) * np.uint8(0xFF)).view(np.uint64)
