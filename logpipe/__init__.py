@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from logpipe.api.history import history
     from logpipe.api.report import report
     from logpipe.ingestion.api import ingest
-    from logpipe.store.queries import query
+    from logpipe.store.user_sql import query
 
 __all__ = ["LogpipeError", "compare", "history", "ingest", "query", "report"]
 
@@ -22,7 +22,7 @@ _HOMES = {
     "compare": "logpipe.api.compare",
     "history": "logpipe.api.history",
     "ingest": "logpipe.ingestion.api",
-    "query": "logpipe.store.queries",
+    "query": "logpipe.store.user_sql",
     "report": "logpipe.api.report",
 }
 

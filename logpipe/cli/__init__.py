@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import builds, compare, edit, export, history, ingest, report, show
+from logpipe.cli import builds, compare, edit, export, history, ingest, report, show, sql
 from logpipe.cli.interrupt import exiting_on_signal, raise_if_interrupted
 from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
@@ -26,7 +26,7 @@ for command in (
     show.top,
     show.utilization,
     show.problems,
-    show.sql,
+    sql.sql,
     report.report,
     compare.compare,
     history.history,

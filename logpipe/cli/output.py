@@ -11,12 +11,14 @@ from logpipe.rendering.tables import Column, Row, as_csv, as_json, as_markdown, 
 from logpipe.text import for_terminal
 
 
-def emit(text: str) -> None:
-    """Print data. A reader that has had enough, such as `head`, changes no exit code."""
+def emit(text: str) -> bool:
+    """Print data, and tell whether anyone still reads it. `| head` changes no exit code."""
     try:
         print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return False
+    return True
 
 
 def say(message: str) -> None:
@@ -37,6 +39,8 @@ def emit_rows(
     if style is Format.json:
         emit(as_json(list(rows)))
     elif not rows:
+        if style is Format.csv:
+            emit(as_csv([], getattr(rows, "columns", None) or [each.key for each in columns]))
         say(if_empty)
     elif style is Format.csv:
         emit(as_csv(rows, list(rows[0])))

@@ -9,7 +9,7 @@ import typer
 from logpipe import text
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, emit_runs
-from logpipe.rendering.tables import Column, Row, as_records, is_cramped, plain, wrapped
+from logpipe.rendering.tables import Column, Row, plain, wrapped
 
 
 class By(StrEnum):
@@ -123,34 +123,6 @@ def problems(db: Db = None, where: Where = None, style: OutputFormat = Format.ta
     )
 
 
-def sql(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="One read-only statement.")],
-    db: Db = None,
-    style: OutputFormat = Format.table,
-) -> None:
-    """Run read-only SQL on the views.
-
-    Rows too wide for the terminal are printed as blocks, with a line per column.
-
-    \b
-    Examples:
-      logpipe sql 'SHOW TABLES'
-      logpipe sql 'SELECT run, layer, mean_ms FROM top_layers(3)'
-      logpipe sql 'SELECT * FROM latency' --format csv
-    """
-    from logpipe.store.queries import user_rows
-
-    rows = user_rows(query, db)
-    columns = [
-        Column(key, key, plain if any(_is_number(row[key]) for row in rows) else None)
-        for key in (rows[0] if rows else ())
-    ]
-    if style is Format.table and is_cramped(rows, columns):
-        emit(as_records(rows, columns))
-    else:
-        emit_rows(rows, columns, style)
-
-
 def _view(name: str, db: Path | None, where: list[str] | None) -> list[dict[str, Any]]:
     from logpipe.store.database import open_read_only
     from logpipe.store.queries import view
@@ -165,7 +137,3 @@ def _group_title(row: Row) -> str:
     if row["runs"] == 1:
         return f"{row['run']} ({what})"
     return f"{what}: median of {row['runs']:,} runs like {row['run']}"
-
-
-def _is_number(value: object) -> bool:
-    return hasattr(value, "__float__") and not isinstance(value, bool)

@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,18 @@ _LOCKED = re.compile(r"Could not set lock|already open in|used by another proces
 _HOLDER = re.compile(r"(?:held|open) in\s+(.*?) \(PID (\d+)\)")
 
 
+class _OpenInThisProcess(LogpipeError):
+    """The caller of a Python function has a connection of their own to the file."""
+
+
+class Rows(list[dict[str, Any]]):
+    """Rows that know their columns even when there are none of them, for a CSV header."""
+
+    def __init__(self, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        super().__init__(dict(zip(columns, row, strict=True)) for row in rows)
+        self.columns = list(columns)
+
+
 class Database:
     """An open database."""
 
@@ -41,10 +53,9 @@ class Database:
         # Binding a parameter makes DuckDB look for numpy and pandas, which slows every start.
         return self.connection.execute(sql, parameters or None).fetchall()
 
-    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> Rows:
         found = self.execute(sql, parameters)
-        names = [column[0] for column in self.connection.description]
-        return [dict(zip(names, row, strict=True)) for row in found]
+        return Rows([column[0] for column in self.connection.description], found)
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
         return self.execute(sql, parameters)[0][0]
@@ -67,17 +78,30 @@ def open_read_only(db: PathLike | None, *, user_names_first: bool = False) -> It
     path = database_path(db)
     _must_exist(path)
     with _explained(path):
-        with _connect(path, read_only=True, wait=READER_WAIT_SECONDS) as connection:
-            version = _version(connection, path)
-            if schema.is_current(connection, version):
-                yield Database(connection, path)
-                return
+        # DuckDB refuses a second connection with other settings than the caller's own.
+        try:
+            direct = _connect(path, read_only=True, wait=READER_WAIT_SECONDS)
+        except _OpenInThisProcess:
+            pass
+        else:
+            with direct:
+                if schema.is_current(direct, _version(direct, path)):
+                    yield Database(direct, path)
+                    return
         with (
             tempfile.TemporaryDirectory(prefix="logpipe-") as spill,
             duckdb.connect(config=_CONFIG | {"temp_directory": spill}) as connection,
         ):
             connection.execute("SET enable_progress_bar = false")
-            overlay.attach(connection, path, version, user_names_first=user_names_first)
+            try:
+                name = overlay.attach(connection, path)
+            except duckdb.ResourceInUseException as error:
+                raise LogpipeError(
+                    f"{path} is open for writing in this Python process. "
+                    "Close that connection, or open it with read_only=True."
+                ) from error
+            version = _version(connection, path, name)
+            overlay.define(connection, name, version, user_names_first=user_names_first)
             yield Database(connection, path)
 
 
@@ -91,9 +115,7 @@ def open_for_writing(
 ) -> Iterator[Database]:
     """Open as the one writer, upgrading an older format. On exit all is in the file itself."""
     path = database_path(db)
-    if "?" in str(path.absolute()).removeprefix("\\\\?"):
-        raise LogpipeError(f"{path}: DuckDB cannot write to a path with a ?. Name another --db.")
-    with _explained(path):
+    with _explained(path), _room_for_log(path):
         if create and not os.path.lexists(path):
             _create(path)
         _must_exist(path)
@@ -112,6 +134,27 @@ def scratch_folder(path: Path) -> Path:
     return Path(f"{path}.scratch")
 
 
+@contextmanager
+def _room_for_log(path: Path) -> Iterator[None]:
+    """Make the folder of the write-ahead log, for a path with a `?` in the name of a folder.
+
+    DuckDB takes such a path for a URL, and puts `.wal` before the `?`.
+    """
+    folder = Path(os.path.realpath(path.parent))
+    log_folder = Path(str(folder).replace("?", ".wal?", 1)) if os.name == "posix" else folder
+    if log_folder == folder:
+        yield
+        return
+    log_folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for each in (log_folder, *log_folder.parents):
+                if ".wal?" in str(each):
+                    each.rmdir()
+
+
 def _must_exist(path: Path) -> None:
     if not path.exists():
         raise LogpipeError(
@@ -124,7 +167,7 @@ def _create(path: Path) -> None:
     draft = scratch_folder(path) / f"{uuid.uuid4().hex}.duckdb"
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
-        with duckdb.connect(draft, config=_CONFIG) as connection:
+        with _room_for_log(draft), duckdb.connect(draft, config=_CONFIG) as connection:
             schema.upgrade(connection, 0)
             connection.execute("CHECKPOINT")
         try:
@@ -153,7 +196,7 @@ def _connect(
         try:
             connection = duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
         except duckdb.ConnectionException as error:
-            raise LogpipeError(
+            raise _OpenInThisProcess(
                 f"{path} is already open in this Python process. Close that connection first."
             ) from error
         except duckdb.IOException as error:
@@ -188,8 +231,8 @@ def _check_magic(path: Path) -> None:
         raise _not_ours(path)
 
 
-def _version(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
-    version = schema.stored_version(connection)
+def _version(connection: duckdb.DuckDBPyConnection, path: Path, catalog: str | None = None) -> int:
+    version = schema.stored_version(connection, catalog)
     if version is None:
         raise _not_ours(path)
     if version > schema.current_version():

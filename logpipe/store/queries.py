@@ -1,18 +1,9 @@
-"""The questions that the commands ask, and SQL of the user's own."""
+"""The questions that the commands ask."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-import duckdb
-
-from logpipe.defaults import PathLike
-from logpipe.errors import LogpipeError
-from logpipe.store.database import Database, open_read_only
+from logpipe.store.database import Database
 from logpipe.store.selection import Where, selected
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Rows = list[dict[str, Any]]
 
@@ -27,7 +18,6 @@ _RANKINGS = {
     "time": ("layer_time", "mean_ms", "position", "layer, kind, op_type"),
     "memory": ("top_memory(1e18)", "bytes", "step", "layer, op_type"),
 }
-_READ_ONLY = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 
 def view(database: Database, name: str, where: Where | None) -> Rows:
@@ -71,37 +61,3 @@ SELECT run, runs, source, model,
 FROM medians
 QUALIFY rank <= {int(k)}
 ORDER BY source, model, run, rank""".strip()
-
-
-@contextmanager
-def _user_query(sql: str, db: PathLike | None) -> Iterator[duckdb.DuckDBPyRelation]:
-    """One read-only statement. What DuckDB says against it becomes our error."""
-    with open_read_only(db, user_names_first=True) as database:
-        try:
-            statements = database.connection.extract_statements(sql)
-            if len(statements) != 1 or statements[0].type not in _READ_ONLY:
-                raise LogpipeError(
-                    "give one statement that only reads, such as SELECT or DESCRIBE. "
-                    f"For anything else, open {database.path} in the duckdb shell."
-                )
-            yield database.connection.sql(sql)
-        except duckdb.Error as error:
-            raise LogpipeError(f"{error}\n`logpipe sql 'SHOW TABLES'` lists the views.") from error
-
-
-def user_rows(sql: str, db: PathLike | None) -> Rows:
-    with _user_query(sql, db) as relation:
-        names: list[str] = []
-        for name in relation.columns:  # a join can repeat a name, and neither column may be lost
-            while name in names:
-                name += "_"
-            names.append(name)
-        return [dict(zip(names, row, strict=True)) for row in relation.fetchall()]
-
-
-def query(sql: str, *, db: PathLike | None = None) -> "pl.DataFrame":
-    """Run one read-only SQL statement on the database, and return its rows as a polars frame."""
-    import polars as pl  # here, so that the commands that only print rows start without it
-
-    with _user_query(sql, db) as relation:
-        return pl.DataFrame(relation)

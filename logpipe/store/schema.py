@@ -11,6 +11,8 @@ from importlib.resources import files
 
 import duckdb
 
+from logpipe.text import sql_identifier
+
 Connection = duckdb.DuckDBPyConnection
 
 _PUBLIC_VIEW = re.compile(r"CREATE OR REPLACE VIEW (\w+) ")
@@ -27,10 +29,11 @@ def current_version() -> int:
     return max(int(name[:3]) for name in scripts("migrations"))
 
 
-def stored_version(connection: Connection) -> int | None:
+def stored_version(connection: Connection, catalog: str | None = None) -> int | None:
     """Read the file's format version, or None if logpipe did not make it."""
+    table = f"{sql_identifier(catalog)}._logpipe.format" if catalog else "_logpipe.format"
     try:
-        return int(connection.execute("SELECT version FROM _logpipe.format").fetchall()[0][0])
+        return int(connection.execute(f"SELECT version FROM {table}").fetchall()[0][0])
     except (duckdb.CatalogException, duckdb.BinderException, IndexError):
         return None
 

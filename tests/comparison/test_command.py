@@ -24,9 +24,13 @@ def test_the_planted_slowdown_is_found_in_infer(lab):
     done = lab.cli("compare", "build=409", "build=412", "--where", "device=camera-a")
     assert done.returncode == 3
     assert done.stdout.startswith("REGRESSION  build=412 against build=409:")
-    assert "Where\n  infer +3.00 ms" in done.stdout  # its sleep went from 10 ms to 13 ms
+    assert "infer 10.1 ms 13.1 ms +3.00 ms" in " ".join(
+        done.stdout.split()
+    )  # its sleep went from 10 ms to 13 ms
     back = lab.cli("compare", "build=412", "build=409", "--where", "device=camera-a")
-    assert (back.returncode, back.stdout.split()[0]) == (0, "PASS")
+    assert "only device=camera-a" in done.stdout
+    assert back.returncode == 0
+    assert "PASS build=409 against build=412: faster," in " ".join(back.stdout.split())
 
 
 def test_two_paths_leave_nothing_behind_and_lose_no_warning(lab, monkeypatch):
@@ -79,6 +83,7 @@ def test_json_and_csv_carry_the_numbers(lab, compare):
             "verdict": "inconclusive",
             "method": "single",
             "more_runs": 2,
+            "cause": None,
         }
     ]
     assert [(row["layer"], row["delta_ms"]) for row in found["layers"]] == [
@@ -99,23 +104,28 @@ def test_the_first_screen(compare):
         runs += repeats(1, 10, layers=[("conv", 8)], delegation="full", **labels)
         runs += repeats(2, ms, mean=ms + 1, layers=[("conv", ms - 2)], delegation=took, **labels)
     assert terminal.render(compare(runs)).split("\n") == [
-        "REGRESSION  build=2 against build=1:",
-        "  det latency p50 +20.0% [+19.9, +20.1], limit 5%",
-        "4 of 5 devices paired | 1 lacks build=2 | 12 runs against 12 | 1 run unpaired",
+        "REGRESSION  build=2 against build=1: det on cam-2: gpu delegate not applied",
+        "4 of 5 devices paired: cam-0, cam-1, cam-2, cam-3 | 1 lacks build=2: cam-9 |",
+        "  12 runs against 12 | 1 run unpaired",
         "",
         "  metric              1         2           change [95%]  verdict",
+        "det delegate=gpu (tflite) on cam-2",
+        "  latency p50   10.0 ms   20.7 ms     +107% [+107, +108]  regression",
+        "  arena        1.00 MiB  1.00 MiB              0 (exact)  pass",
         "det delegate=gpu (tflite)",
         "  latency p50   10.0 ms   12.0 ms  +20.0% [+19.9, +20.1]  regression",
         "  arena        1.00 MiB  1.00 MiB              0 (exact)  pass",
+        "",
+        "Where",
+        "  layer        1        2    change",
+        "det delegate=gpu (tflite) on cam-2",
+        "  conv   8.00 ms  18.7 ms  +10.7 ms",
         "",
         "Checks",
         "  det delegate=gpu (tflite) on cam-2: gpu delegate not applied",
         "",
         "Worst devices",
         "  det latency p50: cam-2 +107% (gpu delegate not applied)",
-        "",
-        "Where",
-        "  conv +2.00 ms",
         "",
         "Warnings",
         "  Only in build=1, so not compared: det (tflite) on cam-9.",
@@ -137,7 +147,7 @@ def test_names_stay_text(compare):
     assert "\x1b" not in terminal.render(result)
     comment = markdown.render(result)
     assert comment.startswith("**INCONCLUSIVE** build=2 against build=1")
-    assert comment.count(r"a\|b \<img\> \@team") == comment.count("team") == 3
+    assert comment.count(r"a\|b \<img\> \@team") == comment.count("team") == 4
 
 
 def test_a_crash_is_not_a_verdict(monkeypatch, capsys):
@@ -170,7 +180,7 @@ def test_a_failure_is_the_reason_when_no_figure_regressed(compare):
     ]
     assert terminal.render(compare(runs)).split("\n")[:2] == [
         "REGRESSION  build=2 against build=1: det on b: the run failed (r7: No GPU)",
-        "2 of 2 devices paired | 3 runs against 3 | 1 run failed",
+        "2 of 2 devices paired: a, b | 3 runs against 3 | 1 run failed",
     ]
 
 

@@ -116,7 +116,7 @@ def test_models_and_images_are_not_read_through(lab, monkeypatch):
     "name", ["a b/[1]*?.log", 'it\'s/"x".log', "実験/журнал.log", "-/--help", "a\nb/%s{}.log"]
 )
 def test_any_name(lab, name):
-    lab.db = lab.home / name.replace("/", "").replace("?", "") / "it's [a].duckdb"
+    lab.db = lab.home / name.replace("/", "") / "it's [a].duckdb"
     lab.write({name: trace(1)}).ingest()
     assert lab.column(RUNS) == [name]
 

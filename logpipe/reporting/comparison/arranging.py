@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import median_low
 
 from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, LayerChange, MetricChange
@@ -80,6 +81,16 @@ def with_devices(comparison: Comparison) -> list[tuple[MetricChange, list[Metric
         else:
             figures[-1][1].append(row)
     return figures
+
+
+def failing_alone(comparison: Comparison) -> list[MetricChange]:
+    """List the rows of devices that do not pass while the fleet, or most of it, does better."""
+    found = []
+    for fleet, rows in with_devices(comparison):
+        most_pass = bool(rows) and median_low(row.change for row in rows) <= fleet.threshold
+        floor = 0 if most_pass else SEVERITY[fleet.verdict]
+        found += [row for row in rows if SEVERITY[row.verdict] > floor]
+    return sorted(found, key=badness, reverse=True)
 
 
 def group_order(comparison: Comparison) -> dict[str, int]:

@@ -13,6 +13,7 @@ from logpipe.reporting.comparison import where
 from logpipe.reporting.comparison.arranging import (
     Names,
     badness,
+    failing_alone,
     group_of,
     group_order,
     sides_of,
@@ -72,13 +73,7 @@ def summarise(comparison: Comparison, most_rows: int) -> Summary:
 def _shown_rows(comparison: Comparison) -> list[MetricChange]:
     """Order the rows, worst group first. Where only single devices fail, theirs come before it."""
     order = group_order(comparison)
-    failing = [
-        row
-        for fleet, rows in with_devices(comparison)
-        for row in rows
-        if SEVERITY[row.verdict] > SEVERITY[fleet.verdict]
-    ]
-    worst = sorted(failing, key=badness, reverse=True)
+    worst = failing_alone(comparison)
     devices = list(dict.fromkeys((group_of(row), row.device) for row in worst))[:_DEVICES]
     own = [row for row in comparison.metrics if (group_of(row), row.device) in devices]
     own.sort(key=lambda row: devices.index((group_of(row), row.device)))
@@ -90,7 +85,9 @@ def _reason(comparison: Comparison, names: Names) -> str:
     verdict = comparison.verdict
     checks = [check for check in comparison.checks if check.verdict == verdict]
     rows = [row for row in comparison.metrics if row.verdict == verdict]
-    fleet = [row for row in rows if row.device is None]
+    # A fleet's mean is not the news where it only reflects a few devices.
+    alone = {(group_of(row), row.metric, row.name) for row in failing_alone(comparison)}
+    fleet = [r for r in rows if not r.device and (group_of(r), r.metric, r.name) not in alone]
     if checks and not fleet:
         first = checks[0]
         what = names.group(group_of(first)) if names.several else first.labels.get("model")
@@ -102,7 +99,7 @@ def _reason(comparison: Comparison, names: Names) -> str:
     if verdict == "pass":  # the row that came nearest to its limit
         row = max(fleet, key=lambda row: (row.high or 0) - row.threshold)
     else:
-        row = max(fleet or rows, key=badness)
+        row = max(fleet or [row for row in rows if row.device] or rows, key=badness)
     on = f" on {row.device}" if row.device else ""
     lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
     cause = f", because of {row.cause}" if row.cause else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from logpipe import text
 from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import Comparison, LayerChange
-from logpipe.reporting.comparison.arranging import Names, group_of, layers_by_group
+from logpipe.reporting.comparison.arranging import Names, failing_alone, group_of, layers_by_group
 
 _GROUPS = 6
 _LAYERS = 4  # in each direction
@@ -16,10 +16,8 @@ def rows(comparison: Comparison, names: Names) -> list[dict[str, str]]:
     own: dict[tuple[str, str | None], list[LayerChange]] = {}
     for row in comparison.device_layers:
         own.setdefault((group_of(row), row.device), []).append(row)
-    failing = {
-        group_of(r) for r in comparison.metrics if not r.device and r.verdict == "regression"
-    }
-    places = {place: layers for place, layers in own.items() if place[0] not in failing}
+    alone = {(group_of(row), row.device) for row in failing_alone(comparison)}
+    places = {place: layers for place, layers in own.items() if place in alone}
     for title, layers in layers_by_group(comparison).items():
         if not any(group == title for group, _ in places):
             places[title, None] = layers
