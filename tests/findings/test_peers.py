@@ -102,7 +102,7 @@ def test_case(name, found):
 
 def test_the_evidence_holds_the_peers_and_no_other_run(found):
     [finding] = found["a slow device"]
-    assert {row["device"]: row["latency_ms"] for row in finding["evidence"]} == {
+    assert {row["device"]: row["p50_ms"] or row["mean_ms"] for row in finding["evidence"]} == {
         f"d{i}": ms for i, ms in enumerate((*PEERS, 30.075))
     }
 
