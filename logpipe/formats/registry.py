@@ -3,7 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from logpipe.formats import gna, gstreamer, nntrainer, onnxruntime, openvino, tflite, tfprofiler
+from logpipe.formats import (
+    gna,
+    gstreamer,
+    llamacpp,
+    nntrainer,
+    onnxruntime,
+    openvino,
+    tegrastats,
+    tflite,
+    tfprofiler,
+    trtexec,
+)
 from logpipe.formats.api import CHUNK_BYTES, HEAD_BYTES, Claim, File, Format, ParseContext
 from logpipe.formats.common.lines import find_markers
 
@@ -11,6 +22,9 @@ from logpipe.formats.common.lines import find_markers
 FORMATS: tuple[Format, ...] = (
     *gstreamer.FORMATS,
     *nntrainer.FORMATS,
+    *trtexec.FORMATS,
+    *tegrastats.FORMATS,
+    *llamacpp.FORMATS,
     *tflite.FORMATS,
     *tfprofiler.FORMATS,
     *gna.FORMATS,

@@ -5,7 +5,9 @@ from typing import Literal, Self
 
 from logpipe.model.samples import Samples
 
-Unit = Literal["ms", "bytes", "share", "1/s", "bit/s", "count", "cycles", "number"]
+Unit = Literal[
+    "ms", "bytes", "share", "1/s", "bit/s", "count", "cycles", "number", "W", "°C", "MHz"
+]
 Kind = Literal[
     # Their `time` is ranked, so together they must count no moment twice.
     "layer",
@@ -28,6 +30,9 @@ Kind = Literal[
     "thread",
     "process",
     "gna",
+    "gpu",
+    "bus",
+    "sensor",
     "counter",  # a trace's own
 ]
 

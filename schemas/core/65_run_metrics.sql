@@ -19,7 +19,11 @@ SELECT run, metric, name, mean AS value
 FROM _logpipe.measures
 WHERE metric = 'throughput' AND kind = 'sink'
     OR metric = 'power' AND name = 'board'
-    OR metric = 'energy'
+UNION ALL BY NAME
+SELECT
+    run, unnest(['power', 'energy']) AS metric, 'estimate' AS name,
+    unnest([power_w, energy_mj]) AS value
+FROM _logpipe.energy
 UNION ALL BY NAME
 SELECT run, 'memory_' || kind AS metric, kind AS name, peak_bytes AS value
 FROM _logpipe.memory

@@ -8,7 +8,7 @@ COMMENT ON COLUMN measures.kind IS 'What sort of thing was measured, such as lay
 COMMENT ON COLUMN measures.name IS 'Which one.';
 COMMENT ON COLUMN measures.metric IS 'What was measured. Work per call is time; each producer''s page lists the rest.';
 COMMENT ON COLUMN measures.phase IS 'The part of the work, such as forward, where the log has phases.';
-COMMENT ON COLUMN measures.unit IS 'ms, bytes, share (0 to 1), 1/s, bit/s, count, cycles or number.';
+COMMENT ON COLUMN measures.unit IS 'ms, bytes, share (0 to 1), 1/s, bit/s, count, cycles, number, W, °C or MHz.';
 COMMENT ON COLUMN measures.n IS 'How many values the summary covers.';
 COMMENT ON COLUMN measures.total IS 'Their sum. NULL where the log only samples, or a sum means nothing.';
 COMMENT ON COLUMN measures.mean IS 'Their mean.';

@@ -26,7 +26,7 @@ HAVING count(total) + count(covers) > 0;  -- a run on the CPU prints no counters
 
 COMMENT ON VIEW utilization IS 'One row per resource.';
 COMMENT ON COLUMN utilization.run IS 'The run.';
-COMMENT ON COLUMN utilization.kind IS 'cpu, thread, process, element (busy share), queue (fill), arena or gna (active over total).';
+COMMENT ON COLUMN utilization.kind IS 'cpu, gpu, bus (the memory controller), thread, process, element (busy share), queue (fill), arena or gna (active over total).';
 COMMENT ON COLUMN utilization.name IS 'Which one. For cpu, the core''s number.';
 COMMENT ON COLUMN utilization.mean IS 'Mean use, 0 to 1.';
 COMMENT ON COLUMN utilization.peak IS 'Highest use, where the log shows it over time.';

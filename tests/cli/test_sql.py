@@ -12,7 +12,7 @@ import pytest
 
 import logpipe
 from logpipe import LogpipeError
-from tests.support import LOGPIPE, trace, until
+from tests.support import DATA, LOGPIPE, trace, until
 
 MANY = "SELECT range AS n, 'a,b' AS text FROM range(20001)"
 
@@ -31,10 +31,11 @@ def test_a_table_is_cut_short_and_says_so(fleet):
     assert "first 1,000 rows" in done.stderr
 
 
-def test_an_empty_csv_has_its_header(fleet):
+def test_an_empty_csv_has_its_header(fleet, lab):
     empty = fleet.cli("sql", "SELECT run, source FROM runs LIMIT 0", "--format", "csv")
     assert empty.stdout == "run,source\n"
-    none = fleet.cli("problems", "--where", "device=camera-a", "--format", "csv")
+    lab.ingest(DATA / "llamacpp")
+    none = lab.cli("problems", "--format", "csv")
     assert none.stdout == "run,path,line,severity,code,count,message\n"
 
 

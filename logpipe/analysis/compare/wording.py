@@ -24,6 +24,8 @@ def metric_title(metric: str, name: str, *, with_name: bool = False) -> str:
     title = metric_named(metric).title
     if metric == "throughput":
         with_name = name not in (SLOWEST_PAD.name, "inference", "")
+    elif name == "estimate":
+        return f"{title} (estimate)"
     elif metric.startswith(("memory_", "layer_time", "power")):
         with_name = False
     return f"{title} {name}" if with_name else title

@@ -17,7 +17,9 @@ from logpipe.model.labels import is_label_key
 from logpipe.model.problems import Code, Problem
 from logpipe.model.series import Series
 
-_LANDMARKS = Landmarks(r'\| model  |\{"build_commit"|  "build_commit":|build_commit,build_', others="avg_ts|t/s")
+_LANDMARKS = Landmarks(
+    r'\| model  |\{"build_commit"|  "build_commit":|build_commit,build_', others="avg_ts|t/s"
+)
 _LABELS = {"n_threads": "threads", "backends": "backend", "build_commit": "commit"}
 # These settings become labels where they are not the default, and any other where it varies.
 _DEFAULTS = {

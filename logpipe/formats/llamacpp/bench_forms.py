@@ -26,7 +26,9 @@ class Record(NamedTuple):
 def from_json(lines: Sequence[Line]) -> Iterator[Record]:
     """Read JSON and JSON lines. Each object is decoded alone, so a cut file keeps the others."""
     # With -oe md, a row of the table can follow on the same line.
-    texts = [each.text.partition("|")[0] if each.text.endswith("|") else each.text for each in lines]
+    texts = [
+        each.text.partition("|")[0] if each.text.endswith("|") else each.text for each in lines
+    ]
     text = "\n".join(texts)
     ends = list(accumulate(len(each) + 1 for each in texts))
     for start in _OBJECT.finditer(text):
@@ -44,7 +46,9 @@ def from_csv(lines: Sequence[Line], path: str) -> Iterator[Record]:
         names = next(split_rows([by_number[table.line]], table.delimiter)).cells
         rows = [(row, dict(zip(names, row.cells, strict=False))) for row in table.rows]
         rows = [(row, cells) for row, cells in rows if len(cells) > len(names) // 4]
-        cells_of_numbers = ((row.line, cells.get(key, "")) for row, cells in rows for key in _NUMBERS)
+        cells_of_numbers = (
+            (row.line, cells.get(key, "")) for row, cells in rows for key in _NUMBERS
+        )
         numbers = Numbers(path, cells_of_numbers)
         for row, cells in rows:
             fits = len(row.cells) == len(names) and (row.whole or names[-1] == "stddev_ts")
@@ -68,7 +72,9 @@ def from_markdown(lines: Sequence[Line]) -> list[Record]:
             fields: dict[str, Any] = dict(zip(names, cells, strict=False))
             if len(cells) == len(names) and (rate := _RATE.fullmatch(fields.pop("t/s"))):
                 mean, deviation = (float(each.replace(",", ".")) for each in rate.groups())
-                records.append(Record(line.number, fields | {"avg_ts": mean, "stddev_ts": deviation}))
+                records.append(
+                    Record(line.number, fields | {"avg_ts": mean, "stddev_ts": deviation})
+                )
             else:
                 records.append(Record(line.number, None))
     return records

@@ -43,7 +43,9 @@ def read(context: ParseContext) -> None:
             run = context.new_run("tegrastats", session[0].line.number)
             _fill(run, session[:-1] if cut else session)
             if cut:
-                run.note(Code.IGNORED, "the last line has no end, and was left out.", line=last.number)
+                run.note(
+                    Code.IGNORED, "the last line has no end, and was left out.", line=last.number
+                )
 
 
 def _stamp(found: re.Match[str]) -> datetime | None:
@@ -74,7 +76,9 @@ def _fill(run: Run, samples: list[_Sample]) -> None:
         own = list(same_second)
         for index, (line, start, _) in enumerate(own):
             # Stamps are whole seconds, so the lines of one second are spread evenly over it.
-            time_ms = 1000 * ((stamp - stamps[0]).total_seconds() + index / len(own)) if stamp else None
+            time_ms = (
+                1000 * ((stamp - stamps[0]).total_seconds() + index / len(own)) if stamp else None
+            )
             if _SAMPLE.search(line.text, start + 1) or "CPU [" not in line.text:
                 message = "lines that were cut or run together were left out."
                 run.note(Code.BAD_LINES, message, line=line.number)
@@ -82,7 +86,9 @@ def _fill(run: Run, samples: list[_Sample]) -> None:
             for sensor, value in readings(line.text[start:]):
                 if sensor not in series:
                     note = "sampled by tegrastats, at the clock of the moment"
-                    series[sensor] = run.add(Series(*sensor, note=note if sensor.unit == "share" else None))
+                    series[sensor] = run.add(
+                        Series(*sensor, note=note if sensor.unit == "share" else None)
+                    )
                 series[sensor].add(value, time_ms)
     if BOARD_POWER not in series and any(sensor.unit == "W" for sensor in series):
         message = "these rails are of no known board, and may overlap, so there is no total power."

@@ -13,7 +13,9 @@ from logpipe.formats.trtexec.launch import NUMBER, Launch, layer_series, time_se
 from logpipe.model.problems import Code
 
 _TIMES = re.compile(rb'\W*\[\s*\{[^{}]*"(?:start|end)ComputeMs"')
-_PROFILE = re.compile(rb'\W*\[\s*\{\s*"count"\s*:\s*(\d{1,12})\s*\}\s*,\s*\{\s*"name".*"timeMs"', re.S)
+_PROFILE = re.compile(
+    rb'\W*\[\s*\{\s*"count"\s*:\s*(\d{1,12})\s*\}\s*,\s*\{\s*"name".*"timeMs"', re.S
+)
 _QUERY = re.compile(r"\{([^{}]*)\}")
 _LAYER = re.compile(r'"name"\s*:\s*"(.*?)"\s*,\s*("timeMs"[^{}]*)\}')
 _FIELD = re.compile(rf'"(\w+)"\s*:\s*({NUMBER})\s*(?:,|$)')
@@ -28,7 +30,9 @@ _WARM_UP_MS = 200
 
 def option_of(head: bytes) -> str | None:
     """Name the flag that writes a file which starts so."""
-    return "exportTimes" if _TIMES.match(head) else "exportProfile" if _PROFILE.match(head) else None
+    return (
+        "exportTimes" if _TIMES.match(head) else "exportProfile" if _PROFILE.match(head) else None
+    )
 
 
 def add(launch: Launch, file: File) -> bool:
@@ -43,7 +47,9 @@ def add(launch: Launch, file: File) -> bool:
     if fits and not text.rstrip().endswith("]"):
         launch.run.cut_short("the export stops early. Copy the whole file.", path=file.path)
     elif fits and unread:
-        launch.run.note(Code.BAD_LINES, "damaged entries were left out.", path=file.path, count=unread)
+        launch.run.note(
+            Code.BAD_LINES, "damaged entries were left out.", path=file.path, count=unread
+        )
     return fits
 
 
