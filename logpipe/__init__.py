@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING
 from logpipe.errors import LogpipeError
 
 if TYPE_CHECKING:
+    from logpipe.api.check import check
     from logpipe.api.compare import compare
     from logpipe.api.history import history
     from logpipe.api.report import report
     from logpipe.ingestion.api import ingest
     from logpipe.store.user_sql import query
 
-__all__ = ["LogpipeError", "compare", "history", "ingest", "query", "report"]
+__all__ = ["LogpipeError", "check", "compare", "history", "ingest", "query", "report"]
 
 _HOMES = {
+    "check": "logpipe.api.check",
     "compare": "logpipe.api.compare",
     "history": "logpipe.api.history",
     "ingest": "logpipe.ingestion.api",

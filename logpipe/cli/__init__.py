@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import builds, compare, edit, export, history, ingest, report, show, sql
+from logpipe.cli import builds, check, compare, edit, export, history, ingest, report, show, sql
 from logpipe.cli.interrupt import exiting_on_signal, raise_if_interrupted
 from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
@@ -28,6 +28,7 @@ for command in (
     show.problems,
     sql.sql,
     report.report,
+    check.check,
     compare.compare,
     history.history,
     export.export,

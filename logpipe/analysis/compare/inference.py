@@ -57,6 +57,7 @@ class Estimate(NamedTuple):
     difference: float
     error: float | None = None
     df: float = 0
+    spike: bool = False  # large, but single builds have been as far out before
 
     def interval(self) -> tuple[float, float] | None:
         if self.error is None:
@@ -69,6 +70,11 @@ class Estimate(NamedTuple):
             if interval[0] > threshold + _ROUNDING:
                 return "regression"
             if interval[1] <= threshold + _ROUNDING:
+                return "pass"
+            # More runs cannot narrow the noise between nights, so a night like the others passes,
+            # as long as that noise could not hide twice the threshold.
+            usual = interval[0] <= 0 and self.difference <= threshold
+            if self.method == "nights" and usual and interval[1] <= 2 * threshold:
                 return "pass"
         return "inconclusive"
 

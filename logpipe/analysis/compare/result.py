@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Verdict = Literal["pass", "inconclusive", "regression"]
-Method = Literal["exact", "welch", "pooled", "paired", "single"]
+Method = Literal["exact", "welch", "pooled", "paired", "single", "nights"]
 CheckKind = Literal["failure", "delegate", "measurement", "budget", "coverage"]
 
 
@@ -42,6 +42,8 @@ class MetricChange:
     """If inconclusive, about how many more runs per side and device would settle it."""
     cause: str | None = None
     """For a 99th percentile that does not pass, the layer or element behind the slow frames."""
+    only_device: str | None = None
+    """The device behind the figure, if it rests on just one."""
 
     @property
     def improved(self) -> bool:

@@ -38,21 +38,22 @@ def opened(
     base: SideLike, candidate: SideLike, db: PathLike | None, where: Where
 ) -> Iterator[tuple[Side, Side]]:
     """Both sides, each with at least one run. `db` is only opened for a side given by labels."""
-    given = _parse(base), _parse(candidate)
+    given = parse(base), parse(candidate)
     paths = [each for each in given if isinstance(each, Path)]
     with ExitStack() as stack:
         stored = stack.enter_context(open_read_only(db)) if len(paths) < 2 else None
         sides = []
         for each in given:
             if isinstance(each, Path):
-                sides.append(stack.enter_context(_from_path(each, paths, where)))
+                sides.append(stack.enter_context(from_path(each, paths, where)))
             else:
                 assert stored
-                sides.append(_from_labels(each, stored, where))
+                sides.append(from_labels(each, stored, where))
         yield sides[0], sides[1]
 
 
-def _parse(side: SideLike) -> dict[str, str] | Path:
+def parse(side: SideLike) -> dict[str, str] | Path:
+    """Tell labels from a path."""
     if isinstance(side, Mapping):
         return parse_pairs([f"{key}={value}" for key, value in side.items()] or [""], "a side")
     if isinstance(side, str) and "=" in side and KEY.fullmatch(side.partition("=")[0]):
@@ -64,7 +65,8 @@ def _parse(side: SideLike) -> dict[str, str] | Path:
     return Path(side)
 
 
-def _from_labels(labels: dict[str, str], database: Database, where: Where) -> Side:
+def from_labels(labels: dict[str, str], database: Database, where: Where) -> Side:
+    """Select stored runs, of which there must be some."""
     name = ",".join(f"{key}={value}" for key, value in labels.items())
     both = f"{condition(labels)} AND {condition(where)}"
     if not database.value(f"SELECT count(*) FROM runs WHERE {both}"):
@@ -75,7 +77,8 @@ def _from_labels(labels: dict[str, str], database: Database, where: Where) -> Si
 
 
 @contextmanager
-def _from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
+def from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
+    """Read `path`, one of the sides' `paths`, into a temporary database."""
     from logpipe.ingestion.api import ingest  # brings polars, which stored runs do not need
 
     name = _short(path, paths)

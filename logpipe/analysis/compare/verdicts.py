@@ -15,6 +15,9 @@ Thresholds = Callable[
     [MetricKey, Sequence[Cell]], float
 ]  # for a metric on these devices, as a share
 
+# Gives the estimate for all devices and then that of each, or None to go by the runs' own spread.
+Estimator = Callable[[Measured], Sequence[Estimate] | None]
+
 UNNAMED_DEVICE = "(no device)"
 
 
@@ -30,14 +33,18 @@ class _Test:
     stands_apart: bool = False
 
 
-def judge(figures: Sequence[Measured], thresholds: Thresholds) -> list[MetricChange]:
-    tests = [test for each in figures if each.pairs for test in _tests(each, thresholds)]
+def judge(
+    figures: Sequence[Measured], thresholds: Thresholds, estimator: Estimator | None = None
+) -> list[MetricChange]:
+    tests = [test for each in figures if each.pairs for test in _tests(each, thresholds, estimator)]
     family = _correct([test for test in tests if not test.alone], inference.ALPHA)
     _correct([test for test in tests if test.alone], inference.DEVICE_ALPHA)
     return [_row(test, family) for test in tests]
 
 
-def _tests(measured: Measured, thresholds: Thresholds) -> Iterator[_Test]:
+def _tests(
+    measured: Measured, thresholds: Thresholds, estimator: Estimator | None
+) -> Iterator[_Test]:
     def test(cells: Sequence[Cell], estimate: Estimate, *, alone: bool) -> _Test:
         threshold = thresholds(measured.key, cells)
         bound = measured.metric.difference(threshold)
@@ -46,12 +53,15 @@ def _tests(measured: Measured, thresholds: Thresholds) -> Iterator[_Test]:
     cells, pairs = list(measured.pairs), list(measured.pairs.values())
     # Repeats that disagree show that the figure is not exact after all.
     exact = measured.metric.exact and not any(pair.squares for pair in pairs)
-    yield test(cells, inference.together(pairs, exact=exact), alone=False)
+    given = estimator(measured) if estimator and not exact else None
+    yield test(cells, given[0] if given else inference.together(pairs, exact=exact), alone=False)
     if len(cells) > 1:
         far = inference.far_above([pair.difference for pair in pairs])
-        for cell, estimate in zip(cells, inference.each_alone(pairs, exact=exact), strict=True):
+        alone = given[1:] if given else inference.each_alone(pairs, exact=exact)
+        for cell, estimate in zip(cells, alone, strict=True):
             own = test([cell], estimate, alone=True)
             own.stands_apart = estimate.error is None and estimate.difference > max(far, own.bound)
+            own.stands_apart |= estimate.spike and estimate.difference > own.bound
             yield own
 
 
@@ -79,7 +89,7 @@ def _row(test: _Test, family: int) -> MetricChange:
     if verdict == "inconclusive":
         if test.alone and not test.stands_apart:
             verdict = None
-        else:
+        elif estimate.method != "nights":  # repeats do not reduce the noise of a night
             runs = round(fmean([sample.n for pair in pairs for sample in pair]))
             more_runs = inference.more_runs(estimate, test.bound, runs, family)
     return MetricChange(
@@ -98,4 +108,5 @@ def _row(test: _Test, family: int) -> MetricChange:
         verdict=verdict,
         method=estimate.method,
         more_runs=more_runs,
+        only_device=test.cells[0].device if len({c.device for c in test.cells}) == 1 else None,
     )

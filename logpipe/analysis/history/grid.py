@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logpipe.analysis.configurations import MeasuredRun, layer_sum
+from logpipe.analysis.configurations import MeasuredRun, gated_metrics, layer_sum
 from logpipe.analysis.history.level_model import Floats
 from logpipe.model.metrics import LAYER_MEDIANS, MetricKey, metric_named
 from logpipe.store.database import Database
@@ -43,6 +43,17 @@ def load_layers(database: Database, condition: str) -> dict[str, RunLayers]:
         shared = tuple(names)
         found.update({run: RunLayers(shared, means, medians) for run, means, medians in runs})
     return found
+
+
+def searched_metrics(runs: Sequence[MeasuredRun]) -> list[MetricKey]:
+    """List the gated metrics, and the sum of the layers' medians where the runs have it.
+
+    Stalls blur a median latency far more than they blur each layer's median, so that sum can show
+    a change in one layer which the latency hides.
+    """
+    keys = gated_metrics(runs)
+    medians = layer_sum(runs) == LAYER_MEDIANS and any(LAYER_MEDIANS in run.values for run in runs)
+    return [*keys, LAYER_MEDIANS] if medians and LAYER_MEDIANS not in keys else keys
 
 
 class Grid:

@@ -24,7 +24,7 @@ SUSPECT_Z = 4.5
 LEAST_NOISE = 0.001
 ASSUMED_NOISE = 0.01  # at least, where there are too few builds to measure it
 
-_FEWEST_BUILDS = 5
+FEWEST_BUILDS = 5
 _MOST_SHIFTS = 10  # in one search; a series with more is searched in parts
 _HOPELESS = 10.0  # this far under the best set, the search ends
 _PATIENCE = 3  # shifts that are tried beyond the best set, since several can hide each other
@@ -78,7 +78,7 @@ def fit_series(
 def robust_noise(values: Floats) -> float:
     """Estimate the noise from neighbours' differences, leaving out those of steps and outliers."""
     differences = np.diff(values)
-    if len(values) < _FEWEST_BUILDS:
+    if len(values) < FEWEST_BUILDS:
         smaller = np.sort(np.abs(differences))[:-1]
         return max(ASSUMED_NOISE, float(smaller[0]) if len(smaller) else 0)
     sizes = np.sort(np.abs(differences - _slope(values)))

@@ -9,13 +9,12 @@ from logpipe.analysis.configurations import (
     Configuration,
     MeasuredRun,
     gated_metrics,
-    layer_sum,
 )
 from logpipe.analysis.history.causes import mark_undone
 from logpipe.analysis.history.detector import Detection, detect
-from logpipe.analysis.history.grid import Grid, RunLayers
+from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
 from logpipe.analysis.history.result import Change, Trend
-from logpipe.model.metrics import LAYER_MEDIANS, MetricKey, metric_named
+from logpipe.model.metrics import MetricKey, metric_named
 from logpipe.text import counted, listed
 
 # A configuration that takes over from another, and differs only in these, continues its history.
@@ -32,17 +31,13 @@ class RunFacts:
 def search_metrics(configuration: Configuration, grid: Grid, facts: RunFacts) -> Iterator[Trend]:
     """Search each gated metric, the one that stands for a run first."""
     names, times = grid.layer_times(facts.layers)
-    keys = gated_metrics(configuration.runs)
-    # Stalls in a few frames blur a median latency far more than they blur each layer's median.
-    # So the sum of those is searched too, and kept for what the latency does not show.
-    extra = times is not None and layer_sum(configuration.runs) == LAYER_MEDIANS
-    extra = extra and LAYER_MEDIANS not in keys
+    gated = gated_metrics(configuration.runs)
     known: list[Detection] = []
-    for key in [*keys, LAYER_MEDIANS] if extra else keys:
+    for key in searched_metrics(configuration.runs):
         metric = metric_named(key.metric)
         scores, errors = grid.logarithms(key)
         found = detect(scores, errors, times if metric.unit == "ms" else None)
-        if key not in keys:
+        if key not in gated:
             found = [each for each in found if _is_news(each, known)]
             if not found:
                 continue
