@@ -66,9 +66,9 @@ def test_the_command_prints_the_findings_first_and_says_what_it_wrote(lab):
 
 
 def test_a_mistyped_filter_lists_the_values_and_writes_nothing(lab, sample_db):
-    done = lab.cli("report", "--db", sample_db, "--where", "build=410")
+    done = lab.cli("report", "--db", sample_db, "--where", "device=camera-z")
     assert done.returncode == 1
-    assert "409, 412" in done.stderr
+    assert "camera-a, camera-b" in done.stderr
     assert not (lab.home / "report").exists()
 
 

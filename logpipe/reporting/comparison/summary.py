@@ -196,7 +196,8 @@ def _devices(comparison: Comparison, names: Names) -> Iterator[str]:
         parts = []
         for row in named:
             cause = causes.get((group_of(row), row.device))
-            note = cause or ("one run: rerun it" if row.verdict == "inconclusive" else None)
+            rerun = "rerun it" if row.method == "nights" else "one run: rerun it"
+            note = cause or (rerun if row.verdict == "inconclusive" else None)
             shown = f"{row.device} {wording.change(row, interval=False)}"
             parts.append(f"{shown} ({note})" if note else shown)
         if parts:
@@ -216,7 +217,9 @@ def _advice(comparison: Comparison, names: Names) -> Iterator[str]:
     for row in sorted(rows, key=badness, reverse=True):
         if row.method == "single":
             continue
-        if row.more_runs:
+        if row.method == "nights":
+            advice = "builds vary too much to tell; run it again, or see the next build"
+        elif row.more_runs:
             advice = f"about {counted(row.more_runs, 'more run')} a side{each}"
         else:
             advice = f"too close to the limit to settle with {MOST_RUNS} more runs"
