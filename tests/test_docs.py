@@ -29,6 +29,7 @@ def having(language):
 @pytest.fixture
 def checkout(lab):
     shutil.copytree(SAMPLES, lab.home / "sample_data")
+    shutil.copytree(ROOT / "sample_models", lab.home / "sample_models")
     return lab
 
 

@@ -43,7 +43,8 @@ def command_line(fleet):
     for arguments in (["top"], ["top", "--by", "memory"], ["ingest", "--dry-run", "--force"]):
         paths = [SAMPLES / "phone-d"] if "ingest" in arguments else []
         row, *_ = json.loads(fleet.cli(*arguments, *paths, "--format", "json").stdout)
-        yield f"json {' '.join(arguments)}: {' '.join(row)}"
+        keys = " ".join(row).replace(" share steady_ms", " share\nsteady_ms")  # added since
+        yield from (f"json {' '.join(arguments)}: {line}" for line in keys.splitlines())
 
 
 def sql(fleet):

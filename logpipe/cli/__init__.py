@@ -12,7 +12,20 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli import builds, check, compare, edit, export, history, ingest, report, show, sql
+from logpipe.cli import (
+    builds,
+    check,
+    compare,
+    edit,
+    export,
+    history,
+    ingest,
+    matrix,
+    report,
+    show,
+    sql,
+    top,
+)
 from logpipe.cli.interrupt import exiting_on_signal, raise_if_interrupted
 from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
@@ -23,7 +36,7 @@ for command in (
     ingest.ingest,
     show.runs,
     builds.builds,
-    show.top,
+    top.top,
     show.utilization,
     show.problems,
     sql.sql,
@@ -31,6 +44,7 @@ for command in (
     check.check,
     compare.compare,
     history.history,
+    matrix.matrix,
     export.export,
     edit.label,
     edit.forget,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.options import Db, Format, Group, OutputFormat, Where, filters
 from logpipe.cli.output import emit, say
 from logpipe.defaults import THRESHOLD_PCT
 
@@ -36,6 +36,7 @@ def compare(
             "--require-all", help="Do not pass if a configuration or device ran only the baseline."
         ),
     ] = False,
+    group: Group = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write an HTML page and PNG plots.")
     ] = None,
@@ -66,6 +67,7 @@ def compare(
         limits=limits,
         ignore_labels=ignore_label or (),
         require_all=require_all,
+        group=group,
         out=out,
     )
     render = {

@@ -95,7 +95,8 @@ def ingest(
     if dry_run or style is not Format.table:
         emit_runs(result.runs, style, if_empty="No new runs.")
     _summarise(result, db, dry_run)
-    warned = any(problem["severity"] == "warning" for problem in result.problems)
+    about_logs = (each for each in result.problems if each["code"] != "unusable_model")
+    warned = any(problem["severity"] == "warning" for problem in about_logs)
     if not result.ok or (strict and warned):
         raise typer.Exit(1)
 

@@ -28,6 +28,13 @@ Where = Annotated[
         help="Only runs with this label, run name or source; * is a wildcard. May be repeated.",
     ),
 ]
+Group = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="G",
+        help="Add layers up: by op, by block, or by NAME=PATTERN[,PATTERN], which may be repeated.",
+    ),
+]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 
 

@@ -7,6 +7,7 @@ from logpipe.formats import (
     gna,
     gstreamer,
     llamacpp,
+    models,
     nntrainer,
     onnxruntime,
     openvino,
@@ -20,6 +21,7 @@ from logpipe.formats.common.lines import find_markers
 
 # Earlier formats claim files first.
 FORMATS: tuple[Format, ...] = (
+    *models.FORMATS,
     *gstreamer.FORMATS,
     *nntrainer.FORMATS,
     *trtexec.FORMATS,

@@ -130,6 +130,16 @@ class Code(Enum):
         "The path does not fit --layout, so it gave no labels.",
         "Try the layout with --dry-run, or use logpipe label.",
     )
+    UNUSABLE_MODEL = (
+        "warning",
+        "A model file is damaged or too large. The logs beside it are stored all the same.",
+        "Copy the whole model again. This warning does not fail --strict.",
+    )
+    MODEL_MISMATCH = (
+        "warning",
+        "A model file does not fit a profile that names it or lies beside it, so they are apart.",
+        "Ingest the file that was profiled, in the folder of its logs.",
+    )
     SKIPPED = ("info", "The file is not a log that logpipe reads.", "None needed.")
     IGNORED = (
         "info",

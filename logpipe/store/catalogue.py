@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from logpipe.model.model_file import ModelFile
 from logpipe.store.database import Database
 
 INCOMPLETE = 0  # some of its runs were forgotten
@@ -39,7 +40,7 @@ class StoredRecording:
     readers_version: int  # a checksum of all formats when it was read, or INCOMPLETE
     options: dict[str, Any]
     runs: list[StoredRun] = field(default_factory=list)
-    models: list[Any] = field(default_factory=list)  # only on their way to the writer
+    models: list[ModelFile] = field(default_factory=list)  # only on their way to the writer
     formats: dict[str, int] = field(default_factory=dict)  # those tried on it, and their versions
     modified_at: datetime | None = None
 

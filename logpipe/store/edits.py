@@ -48,7 +48,10 @@ def forget(database: Database, names: Sequence[str]) -> None:
 def delete_runs(database: Database, condition: str) -> None:
     """Delete the runs that meet a condition on the private table, and recordings left empty."""
     runs = f"SELECT run_id FROM _logpipe.runs WHERE {condition}"
-    empty = "recording_id NOT IN (SELECT recording_id FROM _logpipe.runs)"
+    empty = (
+        "recording_id NOT IN "
+        "(SELECT recording_id FROM _logpipe.runs UNION SELECT recording_id FROM _logpipe.models)"
+    )
     for statement in (
         # If a recording keeps some runs, ingesting it again must bring the others back.
         "UPDATE _logpipe.recordings SET readers_version = 0 WHERE recording_id IN "

@@ -12,6 +12,7 @@ from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import Database
 from logpipe.store.edits import delete_runs
+from logpipe.store.models import replace_models
 from logpipe.store.selection import literal
 
 MEMORY_LIMIT = "250MB"
@@ -19,7 +20,9 @@ MEMORY_LIMIT = "250MB"
 _LABELS = pl.Map(pl.String, pl.String)
 # The columns whose type does not show in their values.
 _TYPES = dict.fromkeys(("labels", "log_labels", "given_labels"), _LABELS) | {
-    "formats": pl.Map(pl.String, pl.Int32)
+    "formats": pl.Map(pl.String, pl.Int32),
+    "duration_ms": pl.Float64(),
+    "shape": pl.List(pl.Int64),
 }
 
 
@@ -122,6 +125,7 @@ class Writer:
                         "ingested_at": stored.ingested_at,
                     }
                 )
+        rows |= replace_models(self._database, [recording for recording, _ in recordings])
         for table, table_rows in rows.items():
             self._insert(table, _typed(table_rows))
 

@@ -20,23 +20,24 @@ WHERE kind = 'arena' AND metric = 'size';
 CREATE VIEW _logpipe.layer_memory AS
 WITH layers AS (
     SELECT
-        run, instance AS dump, kind, position, name AS layer,
-        min(op_type) AS op_type,
+        run, run_id, instance AS dump, kind, position, name AS layer,
+        min(op_type) AS op_type, min(note) AS note,
         sum(coalesce(total, max))::BIGINT AS bytes
     FROM _logpipe.measures
     WHERE metric IN ('memory', 'output_size') AND kind IN ('step', 'layer', 'delegate', 'shared')
-    GROUP BY run, instance, kind, position, name
+    GROUP BY run, run_id, instance, kind, position, name
 )
 SELECT
     run, dump, arena, subgraph,
-    row_number() OVER (PARTITION BY run, dump ORDER BY bytes DESC, position, layer) AS rank,
+    row_number() OVER (PARTITION BY run, dump ORDER BY bytes DESC, position, layers.layer) AS rank,
     CASE WHEN kind = 'step' THEN position END AS step,
-    layer, op_type, bytes,
+    coalesce(model_layer, layer) AS layer, coalesce(model_type, op_type) AS op_type, bytes,
     bytes / nullif(
         CASE WHEN kind = 'step' THEN size_bytes ELSE sum(bytes) OVER (PARTITION BY run, dump) END, 0
     ) AS share
 FROM layers
 LEFT JOIN _logpipe.arenas USING (run, dump)
+LEFT JOIN _logpipe.named_steps USING (run_id, dump, note)
 WHERE bytes IS NOT NULL;
 
 CREATE VIEW _logpipe.memory AS

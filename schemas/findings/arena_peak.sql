@@ -1,34 +1,49 @@
-WITH highest AS (
-    SELECT * FROM _logpipe.arena_dumps
-    QUALIFY row_number() OVER (PARTITION BY run ORDER BY coalesce(peak, size) DESC, dump) = 1
-),
+-- Where an arena peaks, what is live there, and how far two changes would lower the peak.
+WITH thresholds AS (SELECT 0.05 AS least_gain, 4 * 1024 * 1024 AS notable_bytes),
 live AS (
+    SELECT *, coalesce(name, 'tensor ' || tensor) AS title FROM _logpipe.peak_tensors
+),
+peaks AS (
     SELECT
-        run, dump, subgraph, peak, step, layer, op_type,
-        count(*) AS tensors,
-        min({'less': -size_bytes, 'tensor': tensor, 'name': name}, 3) AS largest
-    FROM highest
-    JOIN _logpipe.tensors USING (run_id, dump)
-    WHERE peak > 0 AND step BETWEEN first_step AND last_step
-    GROUP BY ALL
+        run, subgraph, step, layer, op_type, arena_bytes, peak_bytes,
+        list(format('{} ({})', title, _logpipe.bytes(size_bytes)) ORDER BY size_bytes DESC, tensor)
+            AS held,
+        first(live ORDER BY size_bytes DESC, peak_without_bytes, tensor) AS largest,
+        first(live ORDER BY last_step - first_step DESC, size_bytes DESC, tensor) AS longest
+    FROM live
+    GROUP BY run, subgraph, step, layer, op_type, arena_bytes, peak_bytes
 )
 SELECT
     run, 'info' AS severity, 'arena_peak' AS code, layer AS subject,
-    concat(
-        'The arena peaks at ', _logpipe.bytes(peak), ' in step ', step,
-        CASE WHEN subgraph > 0 THEN ' of subgraph ' || subgraph END,
-        ' (', concat_ws(', ', layer, op_type), '), which holds ',
-        concat_ws(
-            ', ', _logpipe.tensor(largest[1]), _logpipe.tensor(largest[2]), _logpipe.tensor(largest[3])
+    format(
+        'The arena peaks at {} in step {} ({}), which holds {}.{} Without {}, the peak would {}.{}',
+        _logpipe.bytes(peak_bytes),
+        concat(step, if(subgraph > 0, ' of subgraph ' || subgraph, '')),
+        concat_ws(', ', layer, op_type),
+        array_to_string(held[:3], ', ') || if(len(held) > 3, format(' and {} more', len(held) - 3), ''),
+        if(
+            arena_bytes - peak_bytes >= least_gain * arena_bytes,
+            format(' The arena is {} larger.', _logpipe.bytes(arena_bytes - peak_bytes)), ''
         ),
-        CASE WHEN tensors > 3 THEN ' and ' || tensors - 3 || ' more' END,
-        '. To lower the peak, shrink or quantize what is live there.'
+        largest['title'],
+        if(
+            largest['peak_without_bytes'] < peak_bytes,
+            'be ' || _logpipe.bytes(largest['peak_without_bytes']),
+            'stay, as another step needs as much'
+        ),
+        if(
+            longest['peak_if_freed_bytes'] <= (1 - least_gain) * peak_bytes,
+            format(
+                ' If {} were freed after step {} and not {}, it would be {}.',
+                longest['title'], longest['first_step'] + 1, longest['last_step'],
+                _logpipe.bytes(longest['peak_if_freed_bytes'])
+            ),
+            ''
+        )
     ) AS message,
     'arena' AS topic,
-    concat(
-        'SELECT tensor, name, size_bytes, first_step, last_step FROM tensors WHERE run = ',
-        _logpipe.literal(run), ' AND dump = ', dump, ' AND ', step,
-        ' BETWEEN first_step AND last_step ORDER BY size_bytes DESC, tensor'
-    ) AS query,
-    0.1 + 0.4 * peak / (peak + 4194304) AS weight
-FROM live
+    'SELECT name, tensor, size_bytes, first_step, last_step, peak_without_bytes, peak_if_freed_bytes'
+        || ' FROM peak_tensors WHERE run = ' || _logpipe.literal(run)
+        || ' ORDER BY size_bytes DESC, tensor' AS query,
+    0.1 + 0.4 * peak_bytes / (peak_bytes + notable_bytes) AS weight
+FROM peaks, thresholds

@@ -38,7 +38,9 @@ COMMENT ON COLUMN builds.recorded_at IS 'When its first run was recorded, if a l
 CREATE OR REPLACE VIEW problems AS
 SELECT run, path, line, severity, code, count, message
 FROM _logpipe.problems
-LEFT JOIN _logpipe.runs USING (run_id);
+LEFT JOIN _logpipe.runs USING (run_id)
+UNION ALL BY NAME
+FROM _logpipe.model_problems;
 
 COMMENT ON VIEW problems IS 'One row per kind of problem in a file, skipped files included.';
 COMMENT ON COLUMN problems.run IS 'The run it affects. NULL if it concerns the whole file.';

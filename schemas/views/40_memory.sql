@@ -13,7 +13,7 @@ COMMENT ON COLUMN arenas.utilization IS 'peak_bytes over size_bytes.';
 
 CREATE OR REPLACE VIEW tensors AS
 SELECT run, dump, arena, subgraph, tensor, name, first_step, last_step, tensor.size_bytes
-FROM _logpipe.tensors AS tensor
+FROM _logpipe.named_tensors AS tensor
 JOIN _logpipe.runs USING (run_id)
 LEFT JOIN arenas USING (run, dump);
 
@@ -23,7 +23,7 @@ COMMENT ON COLUMN tensors.dump IS 'As in arenas.';
 COMMENT ON COLUMN tensors.arena IS 'As in arenas.';
 COMMENT ON COLUMN tensors.subgraph IS 'As in arenas.';
 COMMENT ON COLUMN tensors.tensor IS 'Its id within the subgraph.';
-COMMENT ON COLUMN tensors.name IS 'Its name, if an interpreter state gives one.';
+COMMENT ON COLUMN tensors.name IS 'Its name, from the model file or else from an interpreter state.';
 COMMENT ON COLUMN tensors.first_step IS 'The first step at which it is live, from 0.';
 COMMENT ON COLUMN tensors.last_step IS 'The last such step.';
 COMMENT ON COLUMN tensors.size_bytes IS 'Its size.';

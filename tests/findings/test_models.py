@@ -82,6 +82,22 @@ CASES = {
         training(30), "dominant_shared_step: update of fc + act derivative"
     ),
     "waiting between passes": silent(training(2, "between passes", "forward")),
+    "changes of layout": fires(
+        run(layers(3, 3, 4, types=("Conv", "Gemm", "Transpose")), path(10)),
+        "data_movement: layout",
+        says="40% of an inference, 4.00 ms",
+    ),
+    "a few changes of layout": silent(
+        run(layers(4, 4, 2, types=("Conv", "Gemm", "Transpose")), path(10))
+    ),
+    "time in no layer": fires(
+        run(layers(2, 2, 2, types="ABC"), path(10)),
+        "time_outside_layers: inference",
+        says="40% of an inference, 4.00 ms",
+    ),
+    "time in rows that were lost": silent(
+        run(layers(2, 2, 2, types="ABC"), path(10), problem=Code.LOST_AT_SOURCE)
+    ),
     "a delegate took nothing": fires(
         run(path(12), delegation="none", delegate="gpu"),
         "delegate_unused: gpu",
@@ -135,7 +151,8 @@ CASES = {
     "a full arena": fires(
         arena((2 * MIB, [MIB, 2 * MIB, 2 * MIB])),
         "arena_peak: n1",
-        says="2.00 MiB in step 1 (n1), which holds tensor 1 (2.00 MiB).",
+        says="2.00 MiB in step 1 (n1), which holds tensor 1 (2.00 MiB). Without tensor 1, the "
+        "peak would stay",
     ),
     "an arena with room": fires(arena((4 * MIB, [MIB])), "arena_peak: n0", "arena_unused: arena"),
     "room that an earlier plan used": fires(

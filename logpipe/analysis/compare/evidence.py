@@ -1,16 +1,13 @@
 """What the public views say about each run of the two sides."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
-from typing import NamedTuple
 
 from logpipe.analysis.compare.sides import Side
 from logpipe.analysis.configurations import MeasuredRun, complete_labels, load_runs
 from logpipe.errors import LogpipeError
 from logpipe.store.database import Database
-from logpipe.store.selection import literal
 from logpipe.text import counted
 
 # Drift is a line through the logarithms that rises or falls this far, and explains this much.
@@ -75,34 +72,6 @@ def load(*sides: Side) -> list[list[ComparedRun]]:
 def label_keys(sides: Sequence[Side]) -> set[str]:
     sql = "SELECT DISTINCT unnest(map_keys(labels)) FROM runs"
     return {key for side in sides for (key,) in side.database.execute(sql)}
-
-
-class Weight(NamedTuple):
-    run: ComparedRun
-    group: int
-    weight: float
-    medians: bool
-
-
-def weighted_layers(
-    weights: Sequence[Weight],
-) -> Iterator[tuple[int, str, int, float | None, float | None]]:
-    """Group, layer, its order among equal names, and its weighted time before and after."""
-    shape = '[{"run": "VARCHAR", "part": "INTEGER", "weight": "DOUBLE", "medians": "BOOLEAN"}]'
-    for database in dict.fromkeys(each.run.side.database for each in weights):
-        rows = [
-            {"run": run.name, "part": group, "weight": weight, "medians": medians}
-            for run, group, weight, medians in weights
-            if run.side.database is database
-        ]
-        yield from database.execute(f"""
-            SELECT part, layer, nth,
-                fsum(-weight * if(medians, p50_ms, mean_ms)) FILTER (weight < 0),
-                fsum(weight * if(medians, p50_ms, mean_ms)) FILTER (weight > 0)
-            FROM layers JOIN (
-                SELECT unnest(from_json({literal(json.dumps(rows))}, '{shape}'), recursive := true)
-            ) USING (run)
-            GROUP BY ALL""")
 
 
 def _runs(side: Side) -> list[ComparedRun]:

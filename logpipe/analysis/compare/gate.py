@@ -11,6 +11,7 @@ from logpipe.analysis.compare.result import SEVERITY, Comparison, LayerChange, M
 from logpipe.analysis.compare.sides import Side
 from logpipe.analysis.compare.tails import with_causes
 from logpipe.analysis.compare.verdicts import judge
+from logpipe.analysis.layers.groups import Grouping
 from logpipe.defaults import THRESHOLD_PCT
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import listed
@@ -29,6 +30,7 @@ class Rules:
     limits: Sequence[LimitEntry] = ()
     ignore_labels: Collection[str] = ()
     require_all: bool = False
+    grouping: Grouping | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold_pct < float("inf"):
@@ -78,6 +80,9 @@ def compare_groups(
     for limit in rules.limits:
         if limit.max is not None or limit.min is not None:
             found += budgets.check(limit, groups, warnings)
+    changes = layers.explain(figures, rules.grouping)
+    if rules.grouping and (note := rules.grouping.unused_note({row.layer for row in changes})):
+        warnings.append(note)
     return Comparison(
         verdict=worst([row.verdict for row in metrics] + [check.verdict for check in found]),
         baseline=base.name,
@@ -85,14 +90,16 @@ def compare_groups(
         coverage=caveats.coverage(figures),
         metrics=tuple(with_causes(metrics, groups)),
         checks=tuple(found),
-        layers=tuple(layers.explain(figures)),
+        layers=tuple(changes),
         warnings=tuple(warnings),
         where=dict(candidate.where),
-        device_layers=tuple(_device_layers(figures, metrics)),
+        device_layers=tuple(_device_layers(figures, metrics, rules)),
     )
 
 
-def _device_layers(figures: Figures, metrics: Sequence[MetricChange]) -> list[LayerChange]:
+def _device_layers(
+    figures: Figures, metrics: Sequence[MetricChange], rules: Rules
+) -> list[LayerChange]:
     """Explain the devices that stand out, whose change a mean over the fleet would dilute."""
     rows = [row for row in metrics if row.device and SEVERITY[row.verdict] and row.unit == "ms"]
     rows.sort(key=lambda row: (SEVERITY[row.verdict], row.change), reverse=True)
@@ -107,5 +114,5 @@ def _device_layers(figures: Figures, metrics: Sequence[MetricChange]) -> list[La
             for group, measured in figures.items()
             if (group.source, group.labels) in named
         }
-        explained += [replace(row, device=device) for row in layers.explain(own)]
+        explained += [replace(row, device=device) for row in layers.explain(own, rules.grouping)]
     return explained

@@ -1,93 +1,128 @@
 """Where the time went: changes per layer that add up to the group's change. They never gate."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
-from typing import Literal
+from typing import NamedTuple
 
-from logpipe.analysis.compare.evidence import ComparedRun, Weight, weighted_layers
+from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.measured import Measured
 from logpipe.analysis.compare.pairing import Group
 from logpipe.analysis.compare.result import LayerChange
-from logpipe.analysis.configurations import layer_sum, usable
-from logpipe.model.metrics import LAYER_MEDIANS, TYPICAL_LATENCY
-
-_STATUS: Mapping[tuple[bool, bool], Literal["matched", "added", "removed"]] = {
-    (True, True): "matched",
-    (False, True): "added",
-    (True, False): "removed",
-}
+from logpipe.analysis.configurations import usable
+from logpipe.analysis.layers.changes import layer_changes
+from logpipe.analysis.layers.groups import Grouping
+from logpipe.analysis.layers.profiles import Layer, Profile, load_profiles
+from logpipe.model.metrics import TYPICAL_LATENCY
 
 
-def explain(figures: Mapping[Group, Sequence[Measured]]) -> list[LayerChange]:
-    totals: list[tuple[Group, float]] = []
-    weights: list[Weight] = []
+class _Device(NamedTuple):
+    """One side's profiled runs on a device, and the weight of their times in the fleet's."""
+
+    runs: tuple[ComparedRun, ...]
+    weight: float
+
+
+class _Timed(NamedTuple):
+    delta_ms: float
+    baseline: list[_Device]
+    candidate: list[_Device]
+
+
+def explain(
+    figures: Mapping[Group, Sequence[Measured]], grouping: Grouping | None = None
+) -> list[LayerChange]:
+    """Explain the change of each group's path that moved most."""
+    timed = {}
     for group, measured in figures.items():
         times = [each for each in measured if each.key.metric in (*TYPICAL_LATENCY, "layer_time")]
-        if options := [found for each in times if (found := _weigh(each, len(totals)))]:
-            total, own = max(options, key=lambda option: abs(option[0]))  # the path that moved most
-            totals.append((group, total))
-            weights += own
-
-    sums: list[dict[tuple[str, int], tuple[float | None, float | None]]] = [{} for _ in totals]
-    for number, layer, nth, old, new in weighted_layers(weights):
-        before, after = sums[number].get((layer, nth), (None, None))
-        sums[number][layer, nth] = (before if old is None else old, after if new is None else new)
-    rows = [row for found in zip(totals, sums, strict=True) for row in _rows(*found[0], found[1])]
+        if paths := [found for each in times if (found := _weigh(each))]:
+            timed[group] = max(paths, key=lambda path: abs(path.delta_ms))
+    profiles = _load([d for each in timed.values() for d in (*each.baseline, *each.candidate)])
+    rows = []
+    for group, (delta_ms, *sides) in timed.items():
+        old, new = (_over_fleet(side, profiles) for side in sides)
+        rows += _rows(group, delta_ms, old, new, grouping)
     return sorted(
         rows, key=lambda row: (row.status == "unexplained", -abs(row.delta_ms), row.layer)
     )
 
 
-def _weigh(measured: Measured, number: int) -> tuple[float, list[Weight]] | None:
-    """The change in ms, and the weight of each run's layers in it: negative for the baseline."""
-
-    def layered(runs: Sequence[ComparedRun]) -> list[ComparedRun]:
-        return [run for run in usable(runs) if run.layers is not None]
+def _weigh(measured: Measured) -> _Timed | None:
+    def profiled(runs: Sequence[ComparedRun]) -> tuple[ComparedRun, ...]:
+        return tuple(run for run in usable(runs) if run.layers is not None)
 
     devices = [
         (pair, old, new)
         for cell, pair in measured.pairs.items()
-        if (old := layered(cell.baseline)) and (new := layered(cell.candidate))
+        if (old := profiled(cell.baseline)) and (new := profiled(cell.candidate))
     ]
     if not devices:
         return None
-    runs = [run for _, old, new in devices for run in (*old, *new)]
-    medians = measured.key.metric != "latency_mean" and layer_sum(runs) == LAYER_MEDIANS
     before = fmean([pair.baseline.mean for pair, _, _ in devices])
     after = fmean([pair.candidate.mean for pair, _, _ in devices])
-    weights = []
+    timed = _Timed(math.exp(after) - math.exp(before), [], [])
     for pair, old, new in devices:
         # The fleet's figure is a geometric mean. These weights bring each device's milliseconds
         # to its scale, so that the parts add up and a slow device does not drown the others.
-        scale = _logarithmic_mean(before, after) / len(devices)
-        scale /= _logarithmic_mean(pair.baseline.mean, pair.candidate.mean)
-        weights += [Weight(run, number, -scale / len(old), medians) for run in old]
-        weights += [Weight(run, number, scale / len(new), medians) for run in new]
-    return math.exp(after) - math.exp(before), weights
+        weight = _logarithmic_mean(before, after) / len(devices)
+        weight /= _logarithmic_mean(pair.baseline.mean, pair.candidate.mean)
+        timed.baseline.append(_Device(old, weight))
+        timed.candidate.append(_Device(new, weight))
+    return timed
 
 
 def _logarithmic_mean(log_a: float, log_b: float) -> float:
-    """What a difference of logarithms is multiplied by to give the difference of the values."""
+    """Compute the factor that turns a difference of logarithms into that of the values."""
     gap = abs(log_b - log_a)
     return math.exp(max(log_a, log_b)) * (-math.expm1(-gap) / gap if gap else 1.0)
 
 
+def _load(devices: Sequence[_Device]) -> dict[_Device, Profile]:
+    profiles: dict[_Device, Profile] = {}
+    for database in {device.runs[0].side.database for device in devices}:
+        own = [device for device in devices if device.runs[0].side.database is database]
+        names = [[run.name for run in device.runs] for device in own]
+        profiles.update(zip(own, load_profiles(database, names), strict=True))
+    return profiles
+
+
+def _over_fleet(devices: Sequence[_Device], profiles: Mapping[_Device, Profile]) -> Profile:
+    layers: dict[tuple[str, int], Layer] = {}
+    totals: dict[tuple[str, int], float] = {}
+    for device in devices:
+        for layer in profiles[device]:
+            if layer.steady_ms is not None:
+                key = layer.name, layer.nth
+                layers.setdefault(key, layer)
+                totals[key] = totals.get(key, 0) + device.weight * layer.steady_ms
+    return [layer._replace(steady_ms=totals[key]) for key, layer in layers.items()]
+
+
 def _rows(
-    group: Group, total: float, sums: Mapping[tuple[str, int], tuple[float | None, float | None]]
+    group: Group, delta_ms: float, old: Profile, new: Profile, grouping: Grouping | None
 ) -> Iterator[LayerChange]:
-    namesakes = Counter(layer for layer, _ in sums)
-    for (layer, nth), (old, new) in sums.items():
-        name = f"{layer} #{nth}" if namesakes[layer] > 1 else layer
-        status = _STATUS[old is not None, new is not None]
+    changes = layer_changes(old, new, grouping)
+    for change in changes:
+        before, after = change.before_ms, change.after_ms
         yield LayerChange(
-            group.source, group.labels, name, _tidy((new or 0) - (old or 0)), status, old, new
+            group.source,
+            group.labels,
+            change.layer,
+            _tidy(change.delta_ms),
+            "added" if before is None else "removed" if after is None else "matched",
+            before,
+            after,
+            inferred=change.inferred,
+            baseline_layers=change.was,
+            work=change.work,
+            baseline_macs=change.before_macs,
+            candidate_macs=change.after_macs,
         )
-    rest = total - math.fsum((new or 0) - (old or 0) for old, new in sums.values())
+    rest = delta_ms - math.fsum(change.delta_ms for change in changes)
     yield LayerChange(group.source, group.labels, "unexplained", _tidy(rest), "unexplained")
 
 
 def _tidy(ms: float) -> float:
-    """Equal times must show no change, whatever the order in which they were added."""
+    """Round, so that equal times show no change whatever the order in which they were added."""
     return round(ms, 9) or 0.0

@@ -65,6 +65,14 @@ class LayerChange:
     """None on the side that lacks the layer."""
     device: str | None = None
     """Set in `Comparison.device_layers`."""
+    inferred: str | None = None
+    """None if it matched by name. Else renamed, fused, split, or kernel order for XNNPACK."""
+    baseline_layers: tuple[str, ...] = ()
+    """Its names in the baseline, if it was renamed, fused or split."""
+    work: Literal["more", "same", "less"] | None = None
+    baseline_macs: int | None = None
+    candidate_macs: int | None = None
+    """These three need the model file of each side."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,64 @@
+"""What `top` says beneath a ranking: the parts of an inference, and the tensors at the peak."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from logpipe.analysis.layers.profiles import MEMBERS
+from logpipe.store.database import Database
+
+
+class Part(NamedTuple):
+    """A row of the view `time_breakdown`, as the median over a set of runs."""
+
+    part: str
+    steady_ms: float
+    share: float | None
+    op_types: list[str]
+
+
+class PeakTensor(NamedTuple):
+    """A row of the view `peak_tensors`."""
+
+    name: str
+    size_bytes: int
+    first_step: int
+    last_step: int
+    step: int
+    peak_bytes: int
+    spare_bytes: int
+    peak_without_bytes: int
+    peak_if_freed_bytes: int | None
+
+
+_PARTS = f"""
+WITH members AS ({MEMBERS})
+SELECT number, part, median(steady_ms) AS ms, median(share), arg_min(op_types, run)
+FROM _logpipe.time_breakdown JOIN members USING (run)
+GROUP BY number, part, runs
+HAVING 2 * count(*) >= runs
+ORDER BY number, ms DESC"""
+_PEAK = f"""
+WITH members AS ({MEMBERS})
+SELECT
+    number, coalesce(name, 'tensor ' || tensor), size_bytes, first_step, last_step, step,
+    peak_bytes, arena_bytes - peak_bytes, peak_without_bytes, peak_if_freed_bytes
+FROM _logpipe.peak_tensors JOIN members USING (run)
+QUALIFY run = first(run) OVER (PARTITION BY number ORDER BY peak_bytes DESC, run)
+ORDER BY number, size_bytes DESC, tensor"""
+
+
+def load_parts(database: Database, sets: Sequence[Sequence[str]]) -> list[list[Part]]:
+    """Load the parts of each set of runs, the largest first."""
+    parts: list[list[Part]] = [[] for _ in sets]
+    for number, *row in database.execute(_PARTS, [json.dumps(sets)]):
+        parts[number].append(Part(*row))
+    return parts
+
+
+def load_peaks(database: Database, sets: Sequence[Sequence[str]]) -> list[list[PeakTensor]]:
+    """Load the tensors at the highest peak of each set of runs, the largest first."""
+    peaks: list[list[PeakTensor]] = [[] for _ in sets]
+    for number, *row in database.execute(_PEAK, [json.dumps(sets)]):
+        peaks[number].append(PeakTensor(*row))
+    return peaks

@@ -1,0 +1,11 @@
+-- One layer takes most of the time. core/72_layer_parts.sql has the thresholds of `stands_out`.
+SELECT
+    run, 'info' AS severity, 'dominant_layer' AS code, layer AS subject,
+    format(
+        '{} takes {} of all layer time, {} a pass.{}',
+        concat(layer, ' (' || op_type || ')'), _logpipe.percent(layer_share), _logpipe.ms(layer_ms),
+        coalesce(_logpipe.speed_advice(source, labels, op_type), '')
+    ) AS message,
+    'layers' AS topic, query, 0.8 * layer_share AS weight
+FROM _logpipe.layer_leaders
+WHERE stands_out AND kind = 'layer'
