@@ -8,6 +8,7 @@ from logpipe.formats import (
     gstreamer,
     llamacpp,
     models,
+    nnstreamer,
     nntrainer,
     onnxruntime,
     openvino,
@@ -23,6 +24,7 @@ from logpipe.formats.common.lines import find_markers
 FORMATS: tuple[Format, ...] = (
     *models.FORMATS,
     *gstreamer.FORMATS,
+    *nnstreamer.FORMATS,
     *nntrainer.FORMATS,
     *trtexec.FORMATS,
     *tegrastats.FORMATS,

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from logpipe.model.graph import Link, Node
+from logpipe.model.graph import Link, Node, Stage
 from logpipe.model.problems import Code, Problem
 from logpipe.model.series import Series
 
@@ -38,6 +38,7 @@ class Run:
     tensors: list[Tensor] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
     spans: pl.DataFrame | None = None
     problems: list[Problem] = field(default_factory=list)
     reader_version: int = 1  # set by the registry

@@ -4,4 +4,4 @@ Each has the name of a field of `Run`, which is a list of named tuples or a pola
 table's columns.
 """
 
-RUN_TABLES = ("tensors", "nodes", "links", "spans")
+RUN_TABLES = ("tensors", "nodes", "links", "stages", "spans")

@@ -68,4 +68,5 @@ GROUP BY run, name;
 CREATE VIEW _logpipe.throughput AS
 SELECT run, name, mean AS per_second
 FROM _logpipe.measures
-WHERE metric = 'throughput' AND mean IS NOT NULL;
+-- A sink's rate is here under the name of its pad.
+WHERE metric = 'throughput' AND mean IS NOT NULL AND kind <> 'sink';

@@ -11,7 +11,7 @@ from logpipe.store.database import open_for_writing, open_read_only
 from logpipe.store.writer import Writer
 
 TOPICS = {"layers", "utilization", "timeline", "cpu", "latency", "memory", "arena", "gna"}
-TOPICS |= {"sweep", "sensors", "fleet", "run"}
+TOPICS |= {"sweep", "sensors", "fleet", "run", "pipeline"}
 ODD = "it's \"{}\" \\ %'); --"  # in the name of every run, so that every query has to quote it
 KIB, MIB = 1 << 10, 1 << 20
 

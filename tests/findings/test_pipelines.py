@@ -1,4 +1,4 @@
-"""Bottlenecks, stalls and saturated cores."""
+"""Bottlenecks and stalls in runs that have no graph, and saturated cores."""
 
 from itertools import accumulate
 
@@ -27,7 +27,9 @@ def queue(name, fill=None, wait_ms=0.1):
 def pipeline(*stages):
     for position, stage in enumerate(stages):
         stage[0].position = position
-    return run(*stages)
+    made = run(*stages)
+    made.duration_ms = 5000.0
+    return made
 
 
 def stream(gaps, metric="buffer_offset", kind="pad", name="o'k.src", **rest):
@@ -46,13 +48,8 @@ CASES = {
     "a busy element behind a full queue": fires(
         pipeline(queue("q", 0.8), element("net", 50, 19), element("nms", 1, 19)),
         "pipeline_bottleneck: net",
-        says="at 50.0 ms a buffer it allows at most 20.0 buffers a second, and it is busy 95% of "
-        'the time while the queue "q" in front of it is 80% full',
-    ),
-    "the nearest full queue is named": fires(
-        pipeline(queue("q1", 1), element("pre", 2, 19), queue("q2", 0.9), element("net", 50, 19)),
-        "pipeline_bottleneck: net",
-        says='"q2"',
+        says="takes 50.0 ms a buffer and is busy 95% of the time, so 19.0 buffers pass a second. "
+        "The queue q is 80% full.",
     ),
     "a long wait stands in for levels": fires(
         pipeline(queue("q", wait_ms=400), element("net", 50, 19)), "pipeline_bottleneck: net"
@@ -61,17 +58,18 @@ CASES = {
         pipeline(element("net", 50, 19.9)), "pipeline_bottleneck: net"
     ),
     "never idle, behind a queue that drops": fires(
-        pipeline(queue("q", 0, wait_ms=15), element("net", 200, 4.99)), "pipeline_bottleneck: net"
-    ),
-    "elements that share a thread": fires(
-        pipeline(queue("q", 1), element("pre", 15, 20), element("net", 34, 20)),
+        pipeline(queue("q", 0, wait_ms=15), element("net", 200, 4.99, n=25)),
         "pipeline_bottleneck: net",
-        says="busy 68% of the time (98% with the elements next to it)",
+    ),
+    "elements that may share a thread": fires(
+        pipeline(queue("q", 1), element("pre", 15, 20), element("net", 34, 20)),
+        "queue_full: q",
+        says="No timed element explains it.",
     ),
     "busy but keeping up": silent(pipeline(queue("q", 0.01), element("net", 31.5))),
     "always busy but nothing waits": silent(pipeline(queue("q", 0), element("net", 33.2))),
-    "a full queue after it is not its doing": fires(
-        pipeline(queue("q", 0), element("net", 31), queue("out", 1)), "queue_full: out"
+    "a full queue that may be after it": fires(
+        pipeline(queue("q", 0), element("net", 25), queue("out", 1)), "queue_full: out"
     ),
     "a full queue on another branch": fires(
         pipeline(queue("q", 0), queue("view", 1), element("pre", 10), element("net", 22)),
@@ -80,17 +78,13 @@ CASES = {
     "paced by the sink": fires(
         pipeline(queue("q", 1, wait_ms=900), element("net", 10)),
         "queue_full: q",
-        says="the busiest, net, works 30%",
+        says="q stays full, at 100% on average",
     ),
     "a queue is never the slow element": silent(
         pipeline(queue("q", wait_ms=900), element("a", 0.5), element("b", 0.5))
     ),
     "nor is a queue under another name": silent(
         pipeline(element("buf", 900), element("a", 10), element("b", 10))
-    ),
-    "nor a tee that waits for a branch": fires(
-        pipeline(queue("q", 1), element("tee", 50, 20, "src_0"), element("net", 46, 20)),
-        "pipeline_bottleneck: net",
     ),
     "too few buffers to tell": silent(pipeline(element("net", 50, 20, n=3))),
     "most of the element time": fires(
@@ -102,7 +96,7 @@ CASES = {
     "a gap between buffers": fires(
         run(stream(STALLED)),
         "pipeline_stall: o'k.src",
-        says="for 800 ms, from 4.00 s on the log's clock, though one comes every 40.0 ms",
+        says="for 800 ms, from 4.00 s on the log's clock, though one comes every 43.8 ms",
     ),
     "a long interval": fires(run(stream(STALLED, "interval")), "pipeline_stall: o'k.src"),
     "gaps between an element's times": fires(

@@ -136,11 +136,10 @@ def test_proctime_is_ranked_and_element_latency_kept_beside_it(lab):
     assert lab.value("SELECT mean FROM measures WHERE metric = 'element_latency'") == 11
 
 
-@pytest.mark.parametrize(("queues", "own_ms"), [([], 2), (["queue0", "queue1"], 5)])
-def test_a_tee_counts_once_and_never_another_elements_work(lab, queues, own_ms):
+def test_a_tee_counts_once_and_never_what_its_branches_do(lab):
     branches = through(1, 2, "split", "src_0"), through(1, 5, "split", "src_1")
-    ingest(lab, *branches, *(through(1, 9, queue) for queue in queues))
-    assert lab.rows("SELECT layer, total_ms FROM layer_time") == [("split", own_ms)]
+    ingest(lab, *branches, *(through(1, 9, queue) for queue in ("queue0", "queue1")))
+    assert lab.rows("SELECT layer, total_ms FROM layer_time") == [("split", 2)]
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,23 @@ those. NNShark's live log has no records, and gives its series directly.
 import re
 
 from logpipe.formats.api import Detect, Format
-from logpipe.formats.gstreamer import ctf, folder, tracer_text
+from logpipe.formats.gstreamer import ctf, dot, folder, tracer_text
 
 FORMATS = (
     Format(
         "gstshark-folder",
-        version=2,
-        detect=Detect(claim=folder.claim, signature=re.compile(re.escape(ctf.MAGIC))),
+        version=3,
+        detect=Detect(
+            claim=folder.claim, signature=re.compile(re.escape(ctf.MAGIC)), companion=dot.is_dump
+        ),
         read=folder.read,
         chunked=True,
     ),
-    Format("gstreamer-text", 2, Detect(markers=("gst_tracer",)), tracer_text.read, chunked=True),
+    Format(
+        "gstreamer-text",
+        version=3,
+        detect=Detect(markers=("gst_tracer",), companion=dot.is_dump, skip_hint=dot.skip_hint),
+        read=tracer_text.read,
+        chunked=True,
+    ),
 )

@@ -1,10 +1,15 @@
-"""Load per core, which GstShark and NNShark measure in the same way."""
+"""CPU load: of each core from GstShark and NNShark, and of each thread from rusage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from logpipe.formats.gstreamer.records import NS_PER_MS, Trace
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
-from logpipe.model.series import Series
+from logpipe.model.samples import Samples
+from logpipe.model.series import Kind, Series
+
+# rusage reports only when a thread works, so one that woke just once would read as fully busy.
+_SHORTEST_SPAN_NS = 20e6
 
 
 def add_core(run: Run, core: str, times_ms: Sequence[float], percents: Sequence[float]) -> None:
@@ -27,3 +32,30 @@ def add_core(run: Run, core: str, times_ms: Sequence[float], percents: Sequence[
             "have room for only 8 cores."
         )
         run.note(Code.BAD_VALUES, message, count=possible.count(False))
+
+
+def add_trace(run: Run, trace: Trace) -> None:
+    """Add GstShark's load of each core, and the rusage tracer's of each thread and process."""
+    for stream in trace.streams("cpuusage"):
+        if loads := stream.numbers.get("load"):
+            times_ms, percents = loads.scaled(per_ms=NS_PER_MS).arrays()
+            add_core(run, stream.key["number"], times_ms.tolist(), percents.tolist())
+    for stream in trace.streams("thread-rusage"):
+        _add_rusage(run, "thread", stream.key["thread-id"], stream.numbers)
+    for stream in trace.streams("proc-rusage"):
+        _add_rusage(run, "process", stream.key["process-id"], stream.numbers)
+
+
+def _add_rusage(run: Run, kind: Kind, name: str, numbers: Mapping[str, Samples]) -> None:
+    if counter := numbers.get("time"):
+        samples = counter.scaled(NS_PER_MS, NS_PER_MS)
+        run.add(Series(kind, name, "cpu_time", "ms", note="cumulative", samples=samples))
+        used = counter.last_value - counter.first_value
+        share = run.add(Series(kind, name, "utilization", "share"))
+        if counter.span >= _SHORTEST_SPAN_NS and used >= 0:
+            share.mean = used / counter.span
+            share.note = "CPU time over wall time while it was seen; 1 is one whole core"
+        else:
+            share.note = "not measured: it was seen for too short a time"
+    if loads := numbers.get("current-cpuload"):
+        run.add(Series(kind, name, "load", "share", samples=loads.scaled(1000, NS_PER_MS)))

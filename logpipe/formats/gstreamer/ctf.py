@@ -40,7 +40,7 @@ def read(context: ParseContext, stream: File, metadata: File | None) -> Run | No
         return None
 
     run = context.new_run("gstshark-ctf")
-    series.fill_run(run, whole.trace, context.sink)
+    series.fill_run(run, whole.trace, context.sink, context.companions)
     lost = stream.size - whole.stop
     if whole.blocked_by is not None:
         run.cut_short(

@@ -1,253 +1,220 @@
-"""Turns the events of a CTF trace or a text log into a run's series."""
+"""Turns the records of a CTF trace or a text log into a run's graph and series."""
 
-from collections import Counter, defaultdict
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Sequence
 
-from logpipe.formats.gstreamer import cpu
-from logpipe.formats.gstreamer.names import Pad, PadNames, sounds_like_queue
-from logpipe.formats.gstreamer.records import NS_PER_MS, RECORDS, Trace
+import numpy as np
+
+from logpipe.formats.api import File
+from logpipe.formats.gstreamer import cpu, dot, flow, links, roles
+from logpipe.formats.gstreamer.elements import Element, Output, Pipeline
+from logpipe.formats.gstreamer.records import NS_PER_MS, Trace
+from logpipe.formats.gstreamer.stages import Measured, Stages
+from logpipe.model.graph import Link, Node
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
 from logpipe.model.samples import Samples, SampleSink
 from logpipe.model.series import Kind, Series, Unit
 
-_QUEUE_TYPES = ("GstQueue", "GstQueue2", "GstMultiQueue")
-_NS_PER_S = 1e9
-# rusage reports only when a thread works, so one that woke just once would read as fully busy.
-_SHORTEST_CPU_SPAN_NS = 20e6
-
-_Paths = dict[tuple[Pad, Pad], Samples]
-
-
-def fill_run(run: Run, events: Trace, sink: SampleSink) -> None:
-    if events.end >= events.start:
-        run.duration_ms = (events.end - events.start) / NS_PER_MS
-    pipeline = _Pipeline(run, events)
-    pipeline.add_elements()
-    pipeline.add_queues()
-    pipeline.add_paths()
-    pipeline.add_pads()
-    pipeline.add_rates()
-    _add_cpu(run, events)
-    if events.impossible:
-        message = "times or sizes that cannot be true, such as negative ones, were left out."
-        run.note(Code.BAD_VALUES, message, count=events.impossible)
-    ignored = events.ignored
-    if ignored:
-        message = f"records that logpipe does not store: {', '.join(sorted(ignored))}."
-        run.note(Code.IGNORED, message, count=sum(ignored.values()))
+_COUNTED = "buffers counted, over the time from the first to the last"
+_LEVELS: tuple[tuple[str, str, Unit], ...] = (
+    ("size_buffers", "level", "count"),
+    ("size_bytes", "level_bytes", "bytes"),
+    ("size_time", "level_time", "ms"),
+)
+_LEAST_RANKED_SINK_NS = 1e6  # less is mostly the tracer's own work
+_BUSY_THREAD = 0.8
 
 
-class _Pipeline:
-    """The events, with every spelling of a pad resolved."""
-
-    def __init__(self, run: Run, events: Trace) -> None:
-        self._run = run
-        self._events = events
-        self._types = {name: type_name for _, name, type_name in _names(events, "new-element")}
-        self._levelled = {name for (name,) in _names(events, "queuelevel")}
-        self._proctime = {name: track for (name,), track in _of(events, "proctime", "time").items()}
-        self._through = {Pad(*key): t for key, t in _of(events, "element-latency", "time").items()}
-        self._pads = PadNames(
-            [*self._types, *self._levelled, *self._proctime, *(p.element for p in self._through)]
+def fill_run(run: Run, trace: Trace, sink: SampleSink, dumps: Sequence[File] = ()) -> None:
+    if trace.end >= trace.start:
+        run.duration_ms = (trace.end - trace.start) / NS_PER_MS
+    pipeline = Pipeline(trace)
+    links.find_links(pipeline, dot.read_all(dumps))
+    elements, guessed = roles.arrange(pipeline)
+    writer = _SeriesWriter(run, pipeline, Stages(pipeline, elements, sink))
+    writer.add_graph()
+    writer.add_elements()
+    writer.add_paths()
+    for output in pipeline.outputs():
+        writer.add_pad(output)
+    cpu.add_trace(run, trace)
+    for queue in guessed:
+        message = (
+            f"{queue.name} is taken for a queue by its name, so it is not ranked. "
+            "The queuelevel or stats tracer would tell for sure."
         )
-        self._sizes = self._buffers("size")
-        self._since_source = self._paths("interlatency")
-        self._end_to_end = self._paths("latency")
-        self._intervals = self._by_pad("scheduletime", "time")
+        run.note(Code.ASSUMED, message)
+    if trace.impossible:
+        message = "times or sizes that cannot be true, such as negative ones, were left out."
+        run.note(Code.BAD_VALUES, message, count=trace.impossible)
+    if trace.ignored:
+        message = f"records that logpipe does not store: {', '.join(sorted(trace.ignored))}."
+        run.note(Code.IGNORED, message, count=trace.ignored.total())
+
+
+class _SeriesWriter:
+    def __init__(self, run: Run, pipeline: Pipeline, stages: Stages) -> None:
+        self._run = run
+        self._pipeline = pipeline
+        self._stages = stages
+
+    def add_graph(self) -> None:
+        for element, measured in self._stages.of.items():
+            self._run.nodes.append(Node(element.name, element.type, element.role))
+            self._run.stages.append(measured.stage())
+            for output in element.outputs.values():
+                if output.peer:
+                    count = measured.counts.get(output)
+                    buffers, rate = (count.buffers, count.rate) if count else (None, None)
+                    link = Link(element.name, output.peer.name, buffers, output.basis, rate)
+                    self._run.links.append(link)
 
     def add_elements(self) -> None:
-        ranked = self._time_per_element() | self._proctime
-        span = self._events.end - self._events.start
-        # Links are not logged, but the first buffer leaves each element after those upstream.
-        for position, name in enumerate(sorted(ranked, key=lambda n: (ranked[n].first_time, n))):
-            kind, track = self._kind(name), ranked[name]
-            tracer = "proctime" if name in self._proctime else "element-latency"
-            time = Series(kind, name, "time", "ms", position=position, note=tracer, additive=True)
-            time.op_type = self._types.get(name)
-            self._run.add(_fill(track, time, NS_PER_MS))
-            if kind == "element" and span > 0:
-                basis = f"busy time ({tracer}) over the run's span; wall time, not CPU"
-                share = min(1.0, track.busy / span)
-                self._run.add(Series(kind, name, "utilization", "share", mean=share, note=basis))
-        for pad, track in self._through.items():
-            if ranked[pad.element] is not track:
-                self._add("pad", pad, "element_latency", "ms", track)
-        for (name,), track in _of(self._events, "element-reported-latency", "min").items():
-            self._add("element", name, "reported_latency", "ms", track)
-
-    def add_queues(self) -> None:
-        metrics: list[tuple[str, str, Unit]] = [
-            ("size_buffers", "level", "count"),
-            ("size_bytes", "level_bytes", "bytes"),
-            ("size_time", "level_time", "ms"),
-        ]
-        for number, metric, unit in metrics:
-            for (name,), track in _of(self._events, "queuelevel", number).items():
-                self._add("queue", name, metric, unit, track)
-        for (name,), track in _of(self._events, "queuelevel", "max_size_buffers").items():
-            if track.last_value:
-                self._run.add(Series("queue", name, "limit", "count").once(track.last_value))
-        fills = _of(self._events, "queuelevel", "fill")
-        for name in sorted(self._levelled):
-            if (name,) in fills:
-                fill = self._add("queue", name, "utilization", "share", fills[name,])
-                fill.note = "fill over the nearest limit, read as each buffer leaves"
-            else:
-                basis = "not measured: the queue has no limit, or the trace gives none"
-                self._run.add(Series("queue", name, "utilization", "share", note=basis))
+        position = 0
+        for element, measured in self._stages.of.items():
+            time = self._add_time(measured) or self._add_sink_time(measured)
+            if time:
+                time.op_type, time.position = element.type, position
+                position += 1
+            if element.role == "sink":
+                self._add_sink_rate(measured)
+            if element.levels:
+                self._add_levels(element.name, element.levels.numbers)
+            if claimed := element.reported_latency:
+                self._add("element", element.name, "reported_latency", "ms", claimed)
 
     def add_paths(self) -> None:
-        to_sinks = {ends: t for ends, t in self._since_source.items() if "sink" in ends[1].name}
-        paths = to_sinks | self._end_to_end
-        between = Counter((source.element, sink.element) for source, sink in paths)
-        for (source, sink), track in paths.items():
-            by_element = source.element and between[source.element, sink.element] == 1
-            name = f"{source.element} -> {sink.element}" if by_element else f"{source} -> {sink}"
-            self._add("path", name, "latency", "ms", track)
-        for (source, pad), track in self._since_source.items():
-            if paths.get((source, pad)) is not track:
-                self._add("pad", f"{source} -> {pad}", "interlatency", "ms", track)
+        paths = self._pipeline.paths
+        # Where both tracers time a path, the core's comes later and is taken.
+        whole = {(p.source, p.end, p.end_pad): p for p in paths if p.end.role == "sink"}
+        between = Counter((source.element, sink) for source, sink, _ in whole)
+        for path in paths:
+            name = f"{path.source} -> {path.end.name}.{path.end_pad}".replace("-> .", "-> ")
+            if whole.get((path.source, path.end, path.end_pad)) is not path:
+                self._add("pad", name, "interlatency", "ms", path.times)
+                continue
+            if path.source.element.name and between[path.source.element, path.end] == 1:
+                name = f"{path.source.element.name} -> {path.end.name}"
+            self._add("path", name, "latency", "ms", path.times).track = name
+        for stream in self._pipeline.trace.streams("latency_tracer_pipeline"):
+            ends = stream.key.get("source_name"), stream.key.get("sink_name")
+            name = "{} -> {}".format(*ends) if all(ends) else "pipeline"
+            if times := stream.numbers.get("frame_latency"):
+                self._add("path", name, "latency", "ms", times).track = name
+                if rate := flow.Count(times.rows, times).rate:  # this tracer times each frame
+                    self._add_rate("sink", ends[1] or name, rate)
+                    self._add_rate("pad", f"{ends[1]}.sink" if ends[1] else name, rate)
 
-    def add_pads(self) -> None:
-        for pad, track in self._sizes.items():
-            self._add("pad", pad, "buffer_size", "bytes", track).additive = True
-        for pad, track in self._buffers("pts").items():
-            self._add("pad", pad, "pts", "ms", track)
-        for pad, track in self._intervals.items():
-            self._add("pad", pad, "interval", "ms", track)
+    def add_pad(self, output: Output) -> None:
+        name, measured = str(output), self._stages.of.get(output.element)
+        if output.through and not (
+            measured and measured.own and measured.own.samples is output.through
+        ):
+            self._add("pad", name, "element_latency", "ms", output.through)
+        if output.sizes:
+            self._add("pad", name, "buffer_size", "bytes", output.sizes).additive = True
+        if output.pts:
+            self._add("pad", name, "pts", "ms", output.pts)
+        if output.intervals:
+            self._add("pad", name, "interval", "ms", output.intervals)
+        if bits := _periodic_rate(Series("pad", name, "bitrate", "bit/s"), output.bit_counts):
+            self._run.add(bits)
+        frames = _periodic_rate(Series("pad", name, "throughput", "1/s"), output.frame_counts)
+        count = self._stages.count(output) or flow.count_buffers(output, stats=False)
+        if count and count.rate:  # this covers the whole run, and periodic reports do not
+            frames = frames or Series("pad", name, "throughput", "1/s")
+            frames.mean, frames.note = count.rate, _COUNTED
+        if frames:
+            self._run.add(frames)
 
-    def add_rates(self) -> None:
-        for pad, track in self._by_pad("bitrate", "bitrate").items():
-            if bits := _periodic_rate(Series("pad", str(pad), "bitrate", "bit/s"), track):
-                self._run.add(bits)
-        rates: dict[Pad, Series] = {}
-        for pad, track in self._by_pad("framerate", "fps").items():
-            if frames := _periodic_rate(Series("pad", str(pad), "throughput", "1/s"), track):
-                rates[pad] = frames
-        for pad, track in self._one_event_per_buffer().items():
-            if track.span > 0:  # this covers the whole run, and periodic reports do not
-                rate = rates.setdefault(pad, Series("pad", str(pad), "throughput", "1/s"))
-                rate.mean = (track.rows - 1) * _NS_PER_S / track.span
-                rate.note = "buffers counted, over the time from the first to the last"
-        self._run.series += rates.values()
+    def _add_time(self, measured: Measured) -> Series | None:
+        if not measured.own:
+            return None
+        element, (samples, tracer) = measured.element, measured.own
+        waits = element.role == "queue" or self._waits_for_own_thread(element)
+        time = self._add("queue" if waits else "element", element.name, "time", "ms", samples)
+        time.note, time.additive = tracer, True
+        if not waits and not element.has_thread and tracer != "latency_tracer":
+            time.track = f"{element.thread}:src"  # as GStreamer names a streaming thread
+        elif tracer != "proctime" or not waits:  # a queue's proctime is no real interval
+            time.track = element.name
+        if not waits:
+            self._add_busy(element.name, samples.busy, f"busy time ({tracer})")
+        return time
 
-    def _time_per_element(self) -> dict[str, Samples]:
-        """A tee reports each branch, timed from its input: later ones include the earlier.
+    def _waits_for_own_thread(self, element: Element) -> bool:
+        """A muxer or decoder with a thread holds its output while that thread works downstream."""
+        if not element.has_thread:
+            return False
+        behind = [each for each in self._stages.of.values() if each.element.thread == element.name]
+        fed = [out.peer for each in behind for out in each.element.outputs.values() if out.peer]
+        blocked = any(
+            (queue.backlog or 0) > 0.5 and not queue.dropping
+            for queue in filter(None, map(self._stages.of.get, fed))
+        )
+        return blocked or sum(each.load or 0 for each in behind) > _BUSY_THREAD
 
-        With a queue to each branch, the slowest is all the time that the tee held the buffer.
-        Without, it includes other elements' work, and only the fastest is the tee's own.
-        """
-        branches = defaultdict(list)
-        for pad, track in sorted(self._through.items(), key=lambda each: each[1].total):
-            branches[pad.element].append(track)
-        queues = sum(map(self._is_queue, branches))
-        return {name: own[-1 if queues >= len(own) else 0] for name, own in branches.items()}
+    def _add_sink_time(self, measured: Measured) -> Series | None:
+        if measured.element.role != "sink" or measured.held is None:
+            return None
+        held, name = measured.held / NS_PER_MS, measured.element.name
+        works = measured.paced is False and measured.held.mean() >= _LEAST_RANKED_SINK_NS
+        time = self._run.add(Series("element" if works else "sink", name, "time", "ms"))
+        time.n, time.mean = len(held), float(held.mean())
+        time.min, time.p50, time.max = np.percentile(held, (0, 50, 100)).tolist()
+        time.note = "inferred from when its thread went on"
+        if not works:
+            time.note += "; it may be waiting for the clock"
+            return None
+        time.total = time.mean * (measured.buffers_in or len(held))
+        self._add_busy(name, time.total * NS_PER_MS, "inferred busy time")
+        return time
 
-    def _one_event_per_buffer(self) -> dict[Pad, Samples]:
-        """A track for each pad that has one. Later sources are better, and overwrite."""
-        found = dict(self._through)
-        with_output = {pad.element for pad in found}
-        found |= {Pad(e, "src"): t for e, t in self._proctime.items() if e not in with_output}
-        for paths in (self._end_to_end, self._since_source):
-            sources = Counter(pad for _, pad in paths)
-            found |= {pad: track for (_, pad), track in paths.items() if sources[pad] == 1}
-        return found | self._intervals | self._sizes
+    def _add_busy(self, name: str, busy_ns: float, what: str) -> None:
+        span = self._pipeline.trace.end - self._pipeline.trace.start
+        if span > 0 and not np.isnan(busy_ns):
+            basis = f"{what} over the run's span; wall time, not CPU"
+            share = min(1.0, busy_ns / span)
+            self._run.add(Series("element", name, "utilization", "share", mean=share, note=basis))
 
-    def _is_queue(self, name: str) -> bool:
-        if name in self._levelled or name in self._types:
-            return name in self._levelled or self._types[name] in _QUEUE_TYPES
-        return sounds_like_queue(name)
+    def _add_sink_rate(self, measured: Measured) -> None:
+        if measured.rate is None:
+            return
+        sink = measured.element
+        self._add_rate("sink", sink.name, measured.rate)
+        pads = {path.end_pad for path in self._pipeline.paths if path.end is sink}
+        if self._pipeline.paths and len(pads) < 2:
+            self._add_rate("pad", f"{sink.name}.{min(pads, default='sink')}", measured.rate)
 
-    def _kind(self, name: str) -> Kind:
-        if not self._is_queue(name):
-            return "element"
-        if name not in self._levelled and name not in self._types:
-            message = (
-                f"{name} is taken for a queue by its name, so it is not ranked. "
-                "The queuelevel or stats tracer would tell for sure."
-            )
-            self._run.note(Code.ASSUMED, message)
-        return "queue"
+    def _add_rate(self, kind: Kind, name: str, rate: float) -> None:
+        self._run.add(Series(kind, name, "throughput", "1/s", mean=rate, note=_COUNTED))
 
-    def _paths(self, record: str) -> _Paths:
-        return {
-            (Pad(*names[:2]), Pad(*names[2:]))
-            if len(names) == 4
-            else (self._pads.find(names[0]), self._pads.find(names[1])): track
-            for names, track in _of(self._events, record, "time").items()
-        }
+    def _add_levels(self, name: str, numbers: dict[str, Samples]) -> None:
+        for number, metric, unit in _LEVELS:
+            if number in numbers:
+                self._add("queue", name, metric, unit, numbers[number])
+        if (limit := numbers.get("max_size_buffers")) and limit.last_value:
+            self._run.add(Series("queue", name, "limit", "count").once(limit.last_value))
+        if "fill" in numbers:
+            fill = self._add("queue", name, "utilization", "share", numbers["fill"])
+            fill.note = "fill over the nearest limit, read as each buffer leaves"
+        else:
+            basis = "not measured: the queue has no limit, or the trace gives none"
+            self._run.add(Series("queue", name, "utilization", "share", note=basis))
 
-    def _by_pad(self, record: str, number: str) -> dict[Pad, Samples]:
-        found = _of(self._events, record, number).items()
-        return {self._pads.find(spelled): track for (spelled,), track in found}
-
-    def _buffers(self, number: str) -> dict[Pad, Samples]:
-        """One number of the buffers that each pad pushed, from GstShark or else from stats."""
-        elements = {index: name for index, name, _ in _names(self._events, "new-element")}
-        pads = {index: (parent, name) for index, parent, name in _names(self._events, "new-pad")}
-        found = {}
-        for (index,), track in _of(self._events, "stats-buffer", f"buffer-{number}").items():
-            parent, name = pads.get(index, ("", f"pad {index}"))
-            found[Pad(elements.get(parent, ""), name)] = track
-        for (spelled,), track in _of(self._events, "buffer", number).items():
-            found[self._pads.split(spelled)] = track
-        return found
-
-    def _add(self, kind: Kind, name: str | Pad, metric: str, unit: Unit, track: Samples) -> Series:
-        series = Series(kind, str(name), metric, unit)
-        return self._run.add(_fill(track, series, NS_PER_MS if unit == "ms" else 1))
+    def _add(self, kind: Kind, name: str, metric: str, unit: Unit, samples: Samples) -> Series:
+        scaled = samples.scaled(NS_PER_MS if unit == "ms" else 1, NS_PER_MS)
+        return self._run.add(Series(kind, name, metric, unit, samples=scaled))
 
 
-def _periodic_rate(series: Series, counts: Samples) -> Series | None:
-    """Reports are counts since the last one, not rates, and the first has no known window."""
-    if not counts.span > 0:
+def _periodic_rate(series: Series, counts: Samples | None) -> Series | None:
+    if not counts or not counts.span > 0:
         return None
-    times, values = (array.tolist() for array in counts.arrays())
-    for (before, now), count in zip(pairwise(times), values[1:], strict=True):
-        if now > before:
-            series.add(count * _NS_PER_S / (now - before), now / NS_PER_MS)
-    series.mean = (counts.total - counts.first_value) * _NS_PER_S / counts.span
+    times, values = counts.arrays()
+    windows = np.diff(times)
+    rates = values[1:][windows > 0] * flow.NS_PER_S / windows[windows > 0]
+    series.samples = Samples.of(times[1:][windows > 0] / NS_PER_MS, rates)
+    series.mean = flow.periodic_rate(counts)
     series.note = "periodic counts over their windows, without the first"
     return series
-
-
-def _add_cpu(run: Run, events: Trace) -> None:
-    for (core,), track in _of(events, "cpuusage", "load").items():
-        times_ms, loads = track.scaled(per_ms=NS_PER_MS).arrays()
-        cpu.add_core(run, core, times_ms.tolist(), loads.tolist())
-    owners: dict[str, Kind] = {"thread-rusage": "thread", "proc-rusage": "process"}
-    for record, kind in owners.items():
-        for (name,), track in _of(events, record, "time").items():
-            run.add(
-                _fill(track, Series(kind, name, "cpu_time", "ms", note="cumulative"), NS_PER_MS)
-            )
-            used = track.last_value - track.first_value
-            share = run.add(Series(kind, name, "utilization", "share"))
-            if track.span >= _SHORTEST_CPU_SPAN_NS and used >= 0:
-                share.mean = used / track.span
-                share.note = "CPU time over wall time while it was seen; 1 is one whole core"
-            else:
-                share.note = "not measured: it was seen for too short a time"
-        for (name,), track in _of(events, record, "current-cpuload").items():
-            run.add(_fill(track, Series(kind, name, "load", "share"), 1000))
-
-
-def _fill(samples: Samples, series: Series, per_unit: float) -> Series:
-    series.samples = samples.scaled(per_unit, NS_PER_MS)
-    return series
-
-
-def _key(record: str, key: dict[str, str]) -> tuple[str, ...]:
-    if "src-element" in key and "sink-element" in key:
-        return key["src-element"], key["src"], key["sink-element"], key["sink"]
-    return tuple(key[name] for name in RECORDS[record].key)
-
-
-def _of(trace: Trace, record: str, number: str) -> dict[tuple[str, ...], Samples]:
-    streams = (stream for stream in trace.streams(record) if number in stream.numbers)
-    return {_key(record, stream.key): stream.numbers[number] for stream in streams}
-
-
-def _names(trace: Trace, record: str) -> list[tuple[str, ...]]:
-    return sorted(_key(record, stream.key) for stream in trace.streams(record))

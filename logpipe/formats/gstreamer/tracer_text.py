@@ -65,7 +65,7 @@ def read(context: ParseContext) -> None:
             )
             run.note(Code.MIXED_RUNS, message, line=run.line)
         seen.add(segment.process)
-        series.fill_run(run, segment.trace, context.sink)
+        series.fill_run(run, segment.trace, context.sink, context.companions)
     if run and (bad[1:] == [lines] or _ends_in_header(file)):
         bad_count -= bad[1:] == [lines]
         run.cut_short("ends inside a record, which was left out.", line=lines)

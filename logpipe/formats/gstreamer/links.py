@@ -1,0 +1,137 @@
+"""Finds which element feeds which. Each link gets a basis: stats, latency, dot or interlatency."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from logpipe.formats.gstreamer import dot
+from logpipe.formats.gstreamer.elements import Element, Output, Pipeline
+from logpipe.model.samples import Floats, Samples
+
+_BUFFERS_COMPARED = 256
+# On a coarse clock, two unrelated times are equal now and then.
+_LEAST_MATCHING_SHARE = 0.02
+
+
+def find_links(pipeline: Pipeline, dumps: Sequence[dot.Dump]) -> None:
+    """Link the pipeline's elements, from the surest evidence to the least sure."""
+    _link_by_stats(pipeline)
+    _link_by_latency(pipeline)
+    _link_by_interlatency(pipeline)
+    dot.apply(dumps, pipeline)
+    _link_by_order(pipeline)
+
+
+def first_rows(samples: Samples, rows: int) -> tuple[Floats, Floats]:
+    """Read the first times and values, however the samples were cut into chunks."""
+    chunks, count = [], 0
+    for chunk in samples:
+        chunks.append(chunk)
+        if (count := count + len(chunk[0])) >= rows:
+            break
+    times, values = map(np.concatenate, zip(*chunks, strict=True)) if chunks[1:] else chunks[0]
+    return times[:rows], values[:rows]
+
+
+def _link_by_stats(pipeline: Pipeline) -> None:
+    """A buffer that is pushed to a bin is passed on by the bin's next push on the same thread."""
+    pushes = [(out.sizes.first_time, out, peer) for out, peer in pipeline.pushes if out.sizes]
+    by_bins = [push for push in pushes if push[1].element.is_bin]
+    for time, output, peer in pushes:
+        if output.element.is_bin or not output.element.name:
+            continue
+        while peer and peer.is_bin:
+            onward = (
+                (later, next_peer)
+                for later, inner, next_peer in by_bins
+                if later > time and inner.element is peer and inner.thread == output.thread
+            )
+            time, peer = next(onward, (time, None))
+        if peer:
+            output.link(peer, "stats")
+
+
+def _link_by_latency(pipeline: Pipeline) -> None:
+    """The latency tracer stamps a push once: it ends one element's time and starts the next's."""
+    leaving: list[tuple[Output, Floats]] = []
+    entering: list[tuple[Element, Floats]] = []
+    for output in pipeline.outputs():
+        if output.through:
+            times, durations = first_rows(output.through, _BUFFERS_COMPARED)
+            leaving.append((output, times))
+            entering.append((output.element, times - durations))
+    if not leaving:
+        return
+    for path in pipeline.paths:
+        if path.record == "latency":
+            times, durations = first_rows(path.times, _BUFFERS_COMPARED)
+            leaving.append((path.source, times - durations))
+            entering.append((path.end, times))
+    _link_equal(leaving, entering, "latency")
+
+
+def _link_by_interlatency(pipeline: Pipeline) -> None:
+    """A buffer's age on leaving an element, less its proctime, is its age at the pad before."""
+    leaving: list[tuple[Output, Floats]] = []
+    entering: list[tuple[Element, Floats]] = []
+    for path in pipeline.paths:
+        if path.record != "interlatency":
+            continue
+        _, ages = first_rows(path.times, _BUFFERS_COMPARED)
+        if path.end.role == "sink":
+            entering.append((path.end, ages))
+            continue
+        leaving += [(path.end.output(path.end_pad), ages), (path.source, np.zeros(1))]
+        if path.end.timed and path.end.timed.record == "proctime":
+            _, durations = first_rows(path.end.timed.numbers["time"], len(ages))
+            entering.append((path.end, ages[: len(durations)] - durations))
+    if len({path.source for path in pipeline.paths}) > 1:  # an age of 0 would fit each source
+        leaving = [pair for pair in leaving if pair[0].element.role != "source"]
+    _link_equal(leaving, entering, "interlatency")
+
+
+def _link_equal(
+    leaving: Sequence[tuple[Output, Floats]], entering: Sequence[tuple[Element, Floats]], basis: str
+) -> None:
+    """Link each output to the element whose numbers most often equal its own."""
+    owners = {number: output for output, numbers in leaving for number in numbers.tolist()}
+    matches = []
+    for element, numbers in entering:
+        found = Counter(map(owners.get, numbers.tolist()))
+        least = _LEAST_MATCHING_SHARE * (len(numbers) - found.pop(None, 0))
+        matches += [(count, out, element) for out, count in found.items() if out and count >= least]
+    for _, output, element in sorted(matches, key=lambda match: -match[0]):
+        if output.element is not element:
+            output.link(element, basis)
+
+
+def _link_by_order(pipeline: Pipeline) -> None:
+    """Feed an element from the one unlinked pad that its first buffer had passed, if there is one.
+
+    This places the tees, which have no proctime, and whole chains where the log has none at all.
+    """
+    ages = [
+        (path.times.first_value, path.source, path.end.output(path.end_pad))
+        for path in pipeline.paths
+        if path.record == "interlatency" and path.end.role != "sink"
+    ]
+    ages += [(0.0, source, source) for source in {source for _, source, _ in ages}]
+    ages.sort(key=lambda each: each[0])
+    # Interlatency misses the elements at the edge of a bin, and a link must not skip them.
+    if any(
+        each.timed and not each.inputs and not any(pad.element is each for _, _, pad in ages)
+        for each in pipeline.elements
+    ):
+        return
+    for age, source, output in ages:
+        if any(pad in output.element.inputs for _, start, pad in ages if start is source):
+            continue
+        unlinked = [
+            pad
+            for earlier, start, pad in ages
+            if start is source and earlier < age and not pad.peer
+            if pad.element is not output.element
+        ]
+        if len(unlinked) == 1:
+            unlinked[0].link(output.element, "interlatency")
