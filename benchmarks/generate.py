@@ -4,15 +4,17 @@
                         split ! q_view ! display
 
 The mix of records and the length of lines follow recordings of that pipeline. Every time is drawn
-afresh, so nothing compresses or sorts better for being a repeat.
+afresh, so nothing compresses better for being a repeat, except in `write_long_ctf`.
 """
 
 import random
 import struct
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from pathlib import Path
+
+import numpy as np
 
 RECORDED = Path(__file__).parent.parent / "sample_data/camera-b/412/model=segmenter/backlog"
 UNSET = 2**64 - 1
@@ -168,6 +170,22 @@ def write_ctf(folder: Path, records: int, seed: int = 1, start_ns: int = 0) -> N
     with (folder / "datastream").open("wb") as stream:
         stream.write(ctf_header())
         stream.writelines(ctf_event(*event) for event in islice(events(seed, start_ns), records))
+
+
+def write_long_ctf(folder: Path, records: int) -> None:
+    """Write a trace that repeats its first ten minutes with later times, which is far quicker."""
+    write_ctf(folder, 0)
+    period_ns = 18_000 * FRAME_NS
+    first = takewhile(lambda event: event[0] < period_ns, islice(events(1), records))
+    packed = [ctf_event(*event) for event in first]
+    tile = np.frombuffer(bytearray(b"".join(packed)), np.uint8)
+    starts = np.cumsum([0, *map(len, packed)])
+    clock_bytes = starts[:-1, None] + np.arange(2, 6)
+    with (folder / "datastream").open("ab") as stream:
+        for done in range(0, records, len(packed)):
+            stream.write(tile[: starts[min(len(packed), records - done)]].data)
+            clocks = tile[clock_bytes].view("<u4") + np.uint32(period_ns // 1000)
+            tile[clock_bytes] = clocks.view(np.uint8)
 
 
 def write_live(folder: Path, lines: int, seed: int = 1) -> None:

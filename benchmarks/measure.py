@@ -24,9 +24,12 @@ class Cost:
 
 
 def measure(
-    *command: str | Path, env: dict[str, str] | None = None, discard: bool = False, ok: int = 0
+    *command: str | Path,
+    env: dict[str, str] | None = None,
+    discard: bool = False,
+    ok: tuple[int, ...] = (),
 ) -> Cost:
-    """`ok` is the highest exit code that is no failure."""
+    """Run a command. `ok` has the exit codes, besides 0, that are no failure."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -46,7 +49,7 @@ def measure(
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
-        if process.returncode not in (0, *range(3, ok + 1)):
+        if process.returncode not in (0, *ok):
             raise SystemExit(f"{command} exited {process.returncode}:\n{errors.read()[-2000:]}")
         return Cost(wall, usage.ru_utime + usage.ru_stime, max(sizes), output.read())
 

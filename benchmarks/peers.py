@@ -5,12 +5,14 @@ import re
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import Cost, measure
 
 Result = tuple[Cost, list[tuple[Any, ...]], str]
+Peer = Callable[[Path], Result]
 
 _LNAV_FORMAT = {
     "$schema": "https://lnav.org/schemas/format-v1.schema.json",

@@ -38,3 +38,9 @@ def write(folder: Path, count: int) -> None:
         generate.write_text(path("text", "gst.log"), generate.shark_lines(seed), 100)
         generate.write_ctf(path("ctf", "trace"), 500, seed)
         generate.write_live(path("live", "trace"), 500, seed)
+
+
+def write_tracer_logs(folder: Path, count: int) -> None:
+    folder.mkdir()
+    for seed in range(count):
+        generate.write_text(folder / f"{seed}.log", generate.shark_lines(seed), 100)
