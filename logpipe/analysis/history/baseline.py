@@ -12,12 +12,13 @@ from logpipe.analysis.configurations import gated_metrics, usable
 from logpipe.analysis.history.detector import detect
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
 from logpipe.analysis.history.level_model import Floats
-from logpipe.analysis.history.series import LEAST_NOISE, SETTLED_BUILDS, robust_noise
+from logpipe.analysis.history.series import SETTLED_BUILDS, robust_noise
 from logpipe.model.metrics import metric_named
 
 STRETCH_BUILDS = 10  # at most
 RECENT_BUILDS = 3  # what none of this many builds measured is retired, and no longer expected
 OUTLIER_Z = 4.0
+LEAST_OUTLIER = 0.02
 
 
 def narrow_to_steady(
@@ -80,9 +81,9 @@ def _stretch(grid: Grid, column: int, steady: list[bool], scores: Sequence[Float
     for values in scores:
         own = values[:, column]
         if len(measured := [row for row in rows if np.isfinite(own[row])]) >= SETTLED_BUILDS:
-            noise = max(robust_noise(own[np.isfinite(own)]), LEAST_NOISE)
+            far = max(OUTLIER_Z * robust_noise(own[np.isfinite(own)]), LEAST_OUTLIER)
             level = median(own[measured])
-            odd |= {row for row in measured if abs(own[row] - level) > OUTLIER_Z * noise}
+            odd |= {row for row in measured if abs(own[row] - level) > far}
     return [row for row in rows if row not in odd] or rows
 
 

@@ -63,7 +63,9 @@ class NightNoise:
         spike = max(_largest_spike(each.recent) for each in nights)
         for at, (cell, estimate) in enumerate(zip(measured.pairs, alone, strict=True)):
             large = estimate.difference > SPIKE_Z * (estimate.error or 0)
-            if large and estimate.difference < SPIKE_RATIO * spike:
+            last_rise = nights[at].recent[-1] - measured.pairs[cell].baseline.mean
+            first_time = last_rise < estimate.difference / 2
+            if large and first_time and estimate.difference < SPIKE_RATIO * spike:
                 witnessed = measured.metric.unit == "ms" and self._witnessed(cell)
                 alone[at] = estimate if witnessed else _like_a_spike(estimate)
         return [_together(alone, nights), *alone]
