@@ -26,6 +26,7 @@ class Intake:
     ) -> None:
         self.result = IngestResult()
         self.still_current: list[int] = []  # ids of recordings that newer formats leave as they are
+        self.samples = writer.samples_folder if writer else None
         self._job = job
         self._ledger = ledger
         self._runs = RunIndex(map(Holder.of, ledger.by_id.values()))
@@ -76,7 +77,7 @@ class Intake:
                 Request(new.recording, new.options, frozenset(parts))
                 for new, parts in zip(group, repeats, strict=True)
             ]
-            outcomes, batch = read_batch(requests, self._scratch)
+            outcomes, batch = read_batch(requests, self._scratch, self.samples)
         recordings = []
         for new, outcome, repeated in zip(group, outcomes, repeats, strict=True):
             told = self._tell_repeats(new, repeated.values())

@@ -85,7 +85,7 @@ class _Pipeline:
         self._pool = pool
         self._database = database
         self._scratch = scratch
-        self._writer = Writer(database, scratch) if database else None
+        self._writer = Writer(database, scratch, job.samples) if database else None
         self._notes = Notes()
         ledger = Ledger(stored)
         self._packed = PackedFiles(packed, job, ledger)
@@ -178,7 +178,7 @@ class _Pipeline:
                 opened.append((recording, inside))
         while candidates:
             to_read, candidates = self._intake.choose(candidates)
-            for read in scheduling.read_all(to_read, self._scratch, self._pool):
+            for read in scheduling.read_all(to_read, self._scratch, self._pool, self._intake.samples):
                 self._intake.store(*read)
         shutil.rmtree(folder)
         return [

@@ -21,7 +21,7 @@ _Read = tuple[list[Outcome], Batch]
 
 
 def read_all(
-    candidates: Sequence[Candidate], scratch: Path, pool: WorkerPool
+    candidates: Sequence[Candidate], scratch: Path, pool: WorkerPool, samples: Path | None
 ) -> Iterator[tuple[list[Candidate], list[Outcome], Batch]]:
     """Read small recordings in batches, and large ones chunk by chunk.
 
@@ -43,9 +43,9 @@ def read_all(
         if batch[0] in chunked:
             chunks = pool.for_chunks
             assembler = INLINE.executor if 1 in (len(batches), chunks.width) else pool.assemblers
-            future = assembler.submit(read_batch, requests, scratch, chunks.map)
+            future = assembler.submit(read_batch, requests, scratch, samples, chunks.map)
         else:
-            future = files.executor.submit(read_batch, requests, scratch)
+            future = files.executor.submit(read_batch, requests, scratch, samples)
         under_way.append((batch, future))
         while under_way and (len(under_way) > 2 * files.width or under_way[0][1].done()):
             batch, future = under_way.popleft()

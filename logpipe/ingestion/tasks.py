@@ -47,6 +47,7 @@ class Outcome:
 def read_batch(
     requests: Sequence[Request],
     scratch: Path,
+    samples: Path | None = None,
     mapper: Callable[..., Iterable[Any]] = map,
 ) -> tuple[list[Outcome], Batch]:
     outcomes = [_read(request, scratch, mapper) for request in requests]
@@ -55,6 +56,8 @@ def read_batch(
     except _BUGS:
         outcomes = list(map(_if_storable, outcomes, (each.recording for each in requests)))
         batch = pack([run for outcome in outcomes for run in outcome.runs], mapper)
+    if samples:
+        batch.move_samples(samples, mapper)
     light = iter(batch.runs)  # the series travel in the frames alone
     return [replace(each, runs=[next(light) for _ in each.runs]) for each in outcomes], batch
 

@@ -1,9 +1,12 @@
 """Runs as polars frames, made once for many recordings: a frame per small file costs too much."""
 
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +17,7 @@ from logpipe.model.samples import Floats, Samples
 from logpipe.model.series import Series
 from logpipe.store import sample_frames, summaries
 from logpipe.store.run_tables import RUN_TABLES
-from logpipe.store.sample_frames import Piece
+from logpipe.store.sample_frames import ParquetFile, Piece
 
 _SERIES = {
     **dict.fromkeys(
@@ -37,9 +40,20 @@ class Batch:
     tables: dict[str, pl.DataFrame]
     samples: pl.DataFrame
     pieces: list[Piece]  # the samples that wait in scratch files
+    files: list[ParquetFile] = field(default_factory=list)  # where the samples went instead
 
     def sample_frames(self) -> Iterator[pl.DataFrame]:
         return chain([self.samples], map(sample_frames.read_piece, self.pieces))
+
+    def move_samples(self, folder: Path, mapper: Mapper = map) -> None:
+        """Write the samples to Parquet files in `folder`, so that the writer need not copy them."""
+        first_key = secrets.randbits(62)
+        write = partial(sample_frames.write_parquet, folder=folder, first_key=first_key)
+        self.files = [write(self.samples)] if len(self.samples) else []
+        self.files += mapper(write, self.pieces)
+        key = pl.when(pl.col("samples") > 0).then(pl.col("series").cast(pl.Int64) + first_key)
+        self.series = self.series.with_columns(parquet_key=key)
+        self.samples, self.pieces = self.samples.clear(), []
 
 
 def pack(runs: Sequence[Run], mapper: Mapper = map) -> Batch:

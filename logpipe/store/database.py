@@ -14,7 +14,7 @@ import duckdb
 
 from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
 from logpipe.errors import DISK_FULL, LogpipeError
-from logpipe.store import overlay, schema
+from logpipe.store import overlay, sample_files, schema
 
 READER_WAIT_SECONDS = 5
 
@@ -126,6 +126,7 @@ def open_for_writing(
             if not schema.is_current(connection, version := _version(connection, path)):
                 schema.upgrade(connection, version)
             yield Database(connection, path)
+            sample_files.delete_unlisted(connection, path)
             connection.execute("CHECKPOINT")
 
 
@@ -261,6 +262,8 @@ def _explained(path: Path) -> Iterator[None]:
     except (duckdb.Error, OSError) as error:
         if isinstance(error, BrokenPipeError):
             raise
+        if about_samples := sample_files.explain(error):
+            raise about_samples from error
         cause = str(error).partition("\n")[0]
         if re.search(DISK_FULL, cause):
             advice = "Free some disk space and run the command again. What was stored is intact."

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from logpipe.store import sample_files
 from logpipe.store.database import Database
 from logpipe.store.run_tables import RUN_TABLES
 from logpipe.store.selection import Where, selected
@@ -66,3 +67,4 @@ def delete_runs(database: Database, condition: str) -> None:
         f"DELETE FROM _logpipe.recordings WHERE {empty}",
     ):
         database.execute(statement)
+    sample_files.unlist_unused(database.connection)

@@ -1,6 +1,10 @@
 """Samples as the rows that are stored: `series`, `sample_index`, `time_ms` and `value`."""
 
+import io
+import os
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +21,15 @@ class Stretch(NamedTuple):
     series: int  # its place in the batch
     first_index: int
     samples: Samples
+
+
+class ParquetFile(NamedTuple):
+    """A row of the table `sample_files`."""
+
+    folder: str
+    file: str
+    first_key: int
+    last_key: int
 
 
 Piece = list[Stretch]  # about ROWS_AT_ONCE samples that wait in scratch files
@@ -44,6 +57,19 @@ def read_piece(piece: Piece) -> pl.DataFrame:
     times, values = zip(*(each.arrays() for each in samples), strict=True)
     counts = list(map(len, values))
     return frame(series, first_indexes, counts, np.concatenate(times), np.concatenate(values))
+
+
+def write_parquet(samples: pl.DataFrame | Piece, folder: Path, first_key: int) -> ParquetFile:
+    """Write rows that are in order of series to a new file, each series under a key of its own."""
+    rows = samples if isinstance(samples, pl.DataFrame) else read_piece(samples)
+    rows = rows.select(pl.exclude("series"), parquet_key=pl.col("series") + first_key)
+    rows.write_parquet(content := io.BytesIO(), compression_level=1)
+    path = folder / f"{uuid.uuid4().hex}.parquet"
+    with path.open("wb") as file:
+        file.write(content.getbuffer())
+        file.flush()
+        os.fsync(file.fileno())  # as the database is about to rely on it
+    return ParquetFile(folder.name, path.name, rows["parquet_key"][0], rows["parquet_key"][-1])
 
 
 def frame(

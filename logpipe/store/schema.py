@@ -11,6 +11,7 @@ from importlib.resources import files
 
 import duckdb
 
+from logpipe.store import sample_files
 from logpipe.text import sql_identifier
 
 Connection = duckdb.DuckDBPyConnection
@@ -78,6 +79,7 @@ def define_views(connection: Connection, without: frozenset[str] = frozenset()) 
         about = re.search(r"(?:REPLACE VIEW|ON VIEW|ON COLUMN) (\w+)", statement.query)
         if not (about and about[1] in without):
             connection.execute(statement)
+    sample_files.show_in_views(connection)
 
 
 def names_taken_by_user(connection: Connection, catalog: str) -> frozenset[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from logpipe.model.problems import Problem
+from logpipe.store import sample_files
 from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import Database
@@ -37,8 +38,12 @@ class _ArrowStream:
 
 
 class Writer:
-    def __init__(self, database: Database, scratch: Path) -> None:
+    def __init__(self, database: Database, scratch: Path, samples: Path | None = None) -> None:
         self._database = database
+        # Where workers are to leave samples, if not in the database.
+        self.samples_folder = samples and sample_files.new_folder(
+            database.connection, database.path, samples
+        )
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
         database.execute(f"SET temp_directory = {literal(str(scratch / 'spill'))}")
         database.execute("SET checkpoint_threshold = '128MB'")
@@ -66,6 +71,9 @@ class Writer:
             )
             for samples in _prefetched(batch.sample_frames()):
                 self._insert("samples", samples.select(series_id, pl.exclude("series")))
+            if batch.files:
+                self._insert("sample_files", pl.DataFrame(batch.files))
+                sample_files.show_in_views(database.connection)
 
     def relabel(self, recordings: Sequence[StoredRecording]) -> None:
         """Store the labels that these recordings and their runs have now."""
@@ -148,7 +156,9 @@ class Writer:
 def _typed(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
     """Frame rows that have the same keys. A column that is all None is left to its default."""
     columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
-    frame = pl.DataFrame([pl.Series(n, cells, _TYPES.get(n)) for n, cells in columns.items()])
+    frame = pl.DataFrame(
+        [pl.Series(n, cells, _TYPES.get(n), strict=False) for n, cells in columns.items()]
+    )
     return frame.select(pl.exclude(pl.Null))
 
 

@@ -7,9 +7,12 @@ SELECT
 FROM _logpipe.series
 JOIN _logpipe.runs USING (run_id);
 
+-- Once the views are defined, store/sample_files.py adds the samples that lie in Parquet files.
+CREATE MACRO _logpipe.stored_samples(hive) AS TABLE FROM _logpipe.samples;
+
 -- The samples, wherever they are kept. `sample_index` counts from 0 within a series.
 CREATE VIEW _logpipe.sample_rows AS
-SELECT series_id, sample_index, time_ms, value FROM _logpipe.samples;
+SELECT series_id, sample_index, time_ms, value FROM _logpipe.stored_samples(false);
 
 -- The series that findings may rest on. A failed run's times are those of unfinished work.
 CREATE VIEW _logpipe.usable_series AS
