@@ -157,7 +157,7 @@ class _Finder:
         """Tell whether a file that starts so could be a log. If not, note it as skipped."""
         text = head.lstrip(b"\0")  # a log that was truncated while open starts with a hole
         binary = (len(text) - len(text.translate(None, _CONTROL))) * 20 > len(text)
-        if not (binary or _NEVER_A_LOG.match(head) or (head and not text)):
+        if not (binary or _NEVER_A_LOG.match(head)):
             return True
         if registry.with_signature(place.name, head):
             return True

@@ -178,7 +178,9 @@ class _Pipeline:
                 opened.append((recording, inside))
         while candidates:
             to_read, candidates = self._intake.choose(candidates)
-            for read in scheduling.read_all(to_read, self._scratch, self._pool, self._intake.samples):
+            for read in scheduling.read_all(
+                to_read, self._scratch, self._pool, self._intake.samples
+            ):
                 self._intake.store(*read)
         shutil.rmtree(folder)
         return [

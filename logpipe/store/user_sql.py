@@ -8,6 +8,7 @@ import duckdb
 
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
+from logpipe.store import sample_files
 from logpipe.store.database import open_read_only
 from logpipe.text import sql_identifier
 
@@ -31,7 +32,8 @@ def connection_for(sql: str, db: PathLike | None) -> Iterator[duckdb.DuckDBPyCon
         except duckdb.InterruptException:
             raise
         except duckdb.Error as error:
-            raise LogpipeError(f"{error}\n`logpipe sql 'SHOW TABLES'` lists the views.") from error
+            message = f"{error}\n`logpipe sql 'SHOW TABLES'` lists the views."
+            raise sample_files.explain(error) or LogpipeError(message) from error
 
 
 def unique_names(columns: Iterable[str]) -> list[str]:

@@ -91,7 +91,7 @@ def test_a_missing_folder_is_named_and_spoils_no_summary(lab, folder):
     lab.write({"b.log": trace(4)}).ingest()
     assert lab.rows("SELECT mean_ms FROM layer_time ORDER BY 1") == [(2,), (4,)]
     with pytest.raises(logpipe.LogpipeError, match=r"left in .*it's \[here\].*Put the folder back"):
-        lab.rows(SAMPLES)
+        logpipe.query(SAMPLES, db=lab.db)
     lab.ingest(samples=moved)
     assert lab.rows(SAMPLES) == [("a.log", 1), ("a.log", 3), ("b.log", 4)]
 

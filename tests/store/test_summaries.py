@@ -52,7 +52,7 @@ def test_listed_and_spilled_samples_are_stored_in_order_and_summarised_together(
 
 
 def test_memory_does_not_grow_with_the_samples_of_a_transaction(lab, monkeypatch):
-    """DuckDB keeps what it was shown until the transaction ends, unless the writer takes it back."""
+    """DuckDB keeps what it was shown until the transaction ends, unless it is taken back."""
     rows, chunks = 20_000, 50
     monkeypatch.setattr(sample_frames, "ROWS_AT_ONCE", rows)
     monkeypatch.setattr(summaries, "VALUES_AT_ONCE", rows)

@@ -12,7 +12,7 @@ from logpipe.formats.common.byte_tables import Indexes, expand, group_indexes
 from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.common.line_shapes import LineShapes
 from logpipe.formats.common.lines import decode
-from logpipe.formats.common.prefixes import Stream
+from logpipe.formats.common.prefixes import Stream, split_prefix
 from logpipe.formats.gstreamer import records, tracer_line
 from logpipe.formats.gstreamer.records import LONGEST_NS, RECORDS, Subject, Trace
 from logpipe.formats.gstreamer.tracer_line import Layout
@@ -79,6 +79,7 @@ class _RecordTable:
     def __init__(self) -> None:
         self.parsed = ParsedText()
         self._processes: dict[Process, int] = {}
+        self._plainer: dict[Process, Process] = {}  # each without an unfamiliar part of its prefix
         self._subjects: dict[Subject, int] = {}
         self._known: dict[Hashable, list[tuple[int, int, int]]] = {}
         self._rows: list[Indexes] = []  # line, process, subject, thread, place of the first number
@@ -115,6 +116,9 @@ class _RecordTable:
         line, process_of, subject_of, thread, first = np.concatenate(self._rows, axis=1)
         values = np.concatenate(self._numbers)
         processes, subjects = list(self._processes), list(self._subjects)
+        # If a process also writes without some text, that is its own output and no prefix.
+        merged = [self._processes.get(self._plainer[each], n) for n, each in enumerate(processes)]
+        process_of = np.take(merged, process_of)
 
         def columns(rows: Indexes) -> Iterator[records.Columns]:
             for code, places in group_indexes(subject_of[rows]):
@@ -142,9 +146,11 @@ class _RecordTable:
         if (owners := self._known.get(identity)) is None:
             owners = self._known[identity] = []
             source = tracer_line.source_of(text[layout.prefix])
+            well_known = split_prefix(decode(text[layout.prefix]))[1]
             for record in layout.records:
                 pid = int(decode(text[record.pid])) if record.pid.stop else None
                 process = Process(source, pid, record.has_header)
+                self._plainer[process] = process._replace(source=well_known)
                 key = tuple([(name, decode(text[span])) for name, span in record.key])
                 subject = Subject(record.kind or decode(text[record.name]), key)
                 owners.append(
