@@ -88,6 +88,8 @@ def main() -> None:
 
 
 def _run() -> None:
+    # Nothing here needs linear algebra, whose idle threads would double the cost of loading numpy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)  # spares a last search for cycles
     for stream in (sys.stdout, sys.stderr):

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from logpipe.ingestion.job import IngestResult, Job, Observer
 from logpipe.ingestion.layout import Labeller
 from logpipe.ingestion.walk import Walk
 from logpipe.model.labels import checked_labels
+from logpipe.store.database import open_for_writing, scratch_folder
 
 
 def ingest(
@@ -57,9 +59,20 @@ def ingest(
     with WorkerPool(jobs, None if dry_run else scheduler) as pool:
         if sum(map(len, walk.folders.values())) >= POOL_FROM_FILES:
             pool.start_processes()
-        from logpipe.ingestion import pipeline
-
+        with ThreadPoolExecutor(1) as thread:
+            if not (dry_run or os.path.lexists(job.database)):
+                thread.submit(_create_database, job.database)
+            from logpipe.ingestion import pipeline
         return pipeline.run(job, walk, pool)
+
+
+def _create_database(path: Path) -> None:
+    """Define a new file's views, which takes as long as the imports that run meanwhile.
+
+    If this fails, opening the database for the ingest tries again and says why.
+    """
+    with open_for_writing(path, create=True, wait=0):
+        scratch_folder(path).rmdir()
 
 
 def _spell_out_options() -> inspect.Signature:
