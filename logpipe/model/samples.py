@@ -3,8 +3,9 @@
 import uuid
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,39 +14,39 @@ Floats = NDArray[np.float64]
 K = TypeVar("K", bound=Hashable)
 
 
-class _Spilled(NamedTuple):
-    """An array that waits in a scratch file."""
+@dataclass(slots=True)
+class _Spilled:
+    """An array that waits in a scratch file. Its length and its ends are known without reading."""
 
     path: str
     offset: int
-    rows: int
+    size: int
+    ends: tuple[float, float]
+
+    def item(self, end: int) -> float:
+        return self.ends[end]
 
 
-class _Column(NamedTuple):
+@dataclass(slots=True)
+class _Column:
     """The times or the values of a chunk. Each is `(raw + shift) / divisor`."""
 
     raw: Floats | _Spilled
-    first: float
-    last: float
     shift: float = 0.0
     divisor: float = 1.0
 
     def read(self) -> Floats:
         raw = self.raw
         if isinstance(raw, _Spilled):
-            raw = np.fromfile(raw.path, np.float64, raw.rows, offset=raw.offset)
+            raw = np.fromfile(raw.path, np.float64, raw.size, offset=raw.offset)
         raw = raw + self.shift if self.shift else raw
         return raw if self.divisor == 1 else raw / self.divisor
 
-    @property
-    def rows(self) -> int:
-        return self.raw.rows if isinstance(self.raw, _Spilled) else len(self.raw)
-
-    def end(self, *, last: bool) -> float:
-        return ((self.last if last else self.first) + self.shift) / self.divisor
+    def end(self, which: Literal[0, -1]) -> float:
+        return (self.raw.item(which) + self.shift) / self.divisor
 
     def changed(self, shift: float, divisor: float) -> "_Column":
-        return _Column(*self[:3], self.shift + shift * self.divisor, self.divisor * divisor)
+        return _Column(self.raw, self.shift + shift * self.divisor, self.divisor * divisor)
 
 
 class Samples:
@@ -63,7 +64,7 @@ class Samples:
     @staticmethod
     def of(times: ArrayLike, values: ArrayLike) -> "Samples":
         """Make samples that stay in memory."""
-        return SampleSink().put(times, values)
+        return _one_chunk(np.asarray(times, np.float64), np.asarray(values, np.float64))
 
     def __len__(self) -> int:
         return self.rows
@@ -77,12 +78,12 @@ class Samples:
 
     def chunks(self) -> Iterator["Samples"]:
         """Give each chunk as samples of its own, without reading it."""
-        return (Samples([(times, values)], values.rows) for times, values in self._chunks)
+        return (Samples([(times, values)], values.raw.size) for times, values in self._chunks)
 
     def arrays(self) -> tuple[Floats, Floats]:
         """Read all the times and values at once, which is for samples known to be few."""
         if len(self._chunks) == 1:
-            return next(iter(self))
+            return self._chunks[0][0].read(), self._chunks[0][1].read()
         times, values = zip((np.empty(0), np.empty(0)), *self, strict=True)
         return np.concatenate(times), np.concatenate(values)
 
@@ -92,12 +93,12 @@ class Samples:
 
     def shifted(self, time: float, value: float = 0.0) -> "Samples":
         """Add what a chunk could not know when it was parsed: a clock's wraps, a running sum."""
-        chunks = ((t.changed(time, 1), v.changed(value, 1)) for t, v in self._chunks)
+        chunks = [(t.changed(time, 1), v.changed(value, 1)) for t, v in self._chunks]
         return Samples(chunks, self.rows)
 
     def scaled(self, per_unit: float = 1.0, per_ms: float = 1.0) -> "Samples":
         """Divide the values by `per_unit` and the times by `per_ms`."""
-        chunks = ((t.changed(0, per_ms), v.changed(0, per_unit)) for t, v in self._chunks)
+        chunks = [(t.changed(0, per_ms), v.changed(0, per_unit)) for t, v in self._chunks]
         return Samples(chunks, self.rows)
 
     @property
@@ -107,19 +108,19 @@ class Samples:
 
     @property
     def first_time(self) -> float:
-        return self._chunks[0][0].end(last=False)
+        return self._chunks[0][0].end(0)
 
     @property
     def last_time(self) -> float:
-        return self._chunks[-1][0].end(last=True)
+        return self._chunks[-1][0].end(-1)
 
     @property
     def first_value(self) -> float:
-        return self._chunks[0][1].end(last=False)
+        return self._chunks[0][1].end(0)
 
     @property
     def last_value(self) -> float:
-        return self._chunks[-1][1].end(last=True)
+        return self._chunks[-1][1].end(-1)
 
     @property
     def span(self) -> float:
@@ -157,34 +158,29 @@ class SampleSink:
     folder: Path | None = None
 
     def put(self, times: ArrayLike, values: ArrayLike) -> Samples:
-        return self.put_all({0: (times, values)})[0]
+        return self.put_all({0: (np.asarray(times, np.float64), np.asarray(values, np.float64))})[0]
 
-    def put_all(self, columns: Mapping[K, tuple[ArrayLike, ArrayLike]]) -> dict[K, Samples]:
+    def put_all(self, columns: Mapping[K, tuple[Floats, Floats]]) -> dict[K, Samples]:
         """Keep the times and values of many series together. An array used twice is kept once."""
-        arrays = {id(a): np.asarray(a, np.float64) for pair in columns.values() for a in pair}
-        filled = {key: array for key, array in arrays.items() if len(array)}
-        raws = self._spill(filled.values(), self.folder) if self.folder else filled.values()
-        kept = {
-            key: _Column(raw, array.item(0), array.item(-1))
-            for (key, array), raw in zip(filled.items(), raws, strict=True)
-        }
+        if self.folder is None:
+            return {key: _one_chunk(*pair) for key, pair in columns.items()}
+        # A task that is run again writes another name, so no half-written file is ever read.
+        path = str(self.folder / f"{uuid.uuid4().hex}.samples")
+        kept: dict[int, Floats | _Spilled] = {}
+        with open(path, "wb") as file:
+            for array in chain.from_iterable(columns.values()):
+                if len(array) and id(array) not in kept:
+                    ends = array.item(0), array.item(-1)
+                    kept[id(array)] = _Spilled(path, file.tell(), len(array), ends)
+                    file.write(np.ascontiguousarray(array, np.float64).data)
         return {
-            key: Samples([(kept[id(times)], kept[id(values)])], len(arrays[id(values)]))
-            if id(values) in kept
-            else Samples()
+            key: _one_chunk(kept.get(id(times), times), kept.get(id(values), values))
             for key, (times, values) in columns.items()
         }
 
-    @staticmethod
-    def _spill(arrays: Iterable[Floats], folder: Path) -> list[_Spilled]:
-        # A task that is run again writes another name, so no half-written file is ever read.
-        path = str(folder / f"{uuid.uuid4().hex}.samples")
-        places = []
-        with open(path, "wb") as file:
-            for array in arrays:
-                places.append(_Spilled(path, file.tell(), len(array)))
-                file.write(np.ascontiguousarray(array).data)
-        return places
+
+def _one_chunk(times: Floats | _Spilled, values: Floats | _Spilled) -> Samples:
+    return Samples([(_Column(times), _Column(values))] if values.size else (), values.size)
 
 
 def extend_each(earlier: dict[K, Samples], later: Mapping[K, Samples]) -> None:

@@ -98,7 +98,8 @@ def _concatenate(series: Iterable[Series]) -> tuple[Floats, Floats]:
     for each in series:
         if each.values:
             chunks.append((np.array(each.times_ms, np.float64), np.array(each.values, np.float64)))
-        chunks += each.samples
+        if each.samples.rows:
+            chunks.append(each.samples.arrays())
     times, values = zip(*chunks, strict=True)
     return np.concatenate(times), np.concatenate(values)
 

@@ -83,12 +83,12 @@ def _decode(context: ParseContext, stream: File, decoder: Decoder) -> Decoded:
     for chunk, part in zip(chunks, context.map(decoder, chunks), strict=True):
         if chunk.start != whole.stop:  # the guessed border lay inside an event
             part = decoder(chunk._replace(start=whole.stop))
-        shift = 0.0
         if whole.trace and part.trace:
             gap = (part.trace.start - whole.trace.end) % (WRAP_US * 1000)
             shift = whole.trace.end + gap - part.trace.start
             whole.leaps += gap > LEAP_US * 1000
-        whole.trace.extend(part.trace, shift)
+            whole.trace.extend(part.trace, shift)
+        whole.trace = whole.trace or part.trace
         whole.ids |= part.ids
         whole.leaps += part.leaps
         whole.stop, whole.blocked_by = part.stop, part.blocked_by

@@ -132,6 +132,7 @@ def build_trace(subjects: Iterable[Columns], clock: Floats, sink: SampleSink) ->
     if not math.isnan(start := float(np.fmin.reduce(clock))):
         trace.start, trace.end = start, float(np.fmax.reduce(clock))
     columns = {}
+    owners: list[tuple[Stream, str]] = []
     for subject, times, numbers in subjects:
         if subject.record not in RECORDS:
             trace.ignored[subject.record] += len(times)
@@ -139,16 +140,17 @@ def build_trace(subjects: Iterable[Columns], clock: Floats, sink: SampleSink) ->
         stream = Stream(subject.record, dict(subject.key), len(times), times.item(0))
         trace.by_subject[subject] = stream
         for name, values in _derived(subject.record, numbers).items():
-            columns[subject, name] = times, values
+            columns[len(owners)] = times, values
             bound = 2.0**63 if name in _STREAM_TIMES else LONGEST_NS
-            if name not in ("load", "thread") and not np.maximum.reduce(values) < bound:
+            if name not in ("load", "thread") and not values[values.argmax()] < bound:
                 kept = values < bound
-                columns[subject, name] = times[kept], values[kept]
+                columns[len(owners)] = times[kept], values[kept]
                 if name not in (*_STREAM_TIMES, "fill"):
                     trace.impossible += len(kept) - int(kept.sum())
-    for (subject, name), samples in sink.put_all(columns).items():
+            owners.append((stream, name))
+    for (stream, name), samples in zip(owners, sink.put_all(columns).values(), strict=True):
         if samples:
-            trace.by_subject[subject].numbers[name] = samples
+            stream.numbers[name] = samples
     return trace
 
 

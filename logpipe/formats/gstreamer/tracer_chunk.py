@@ -12,7 +12,7 @@ from logpipe.formats.common.byte_tables import Indexes, expand, group_indexes
 from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.common.line_shapes import LineShapes
 from logpipe.formats.common.lines import decode
-from logpipe.formats.common.prefixes import Stream, split_prefix
+from logpipe.formats.common.prefixes import UNNAMED, Stream, split_prefix
 from logpipe.formats.gstreamer import records, tracer_line
 from logpipe.formats.gstreamer.records import LONGEST_NS, RECORDS, Subject, Trace
 from logpipe.formats.gstreamer.tracer_line import Layout
@@ -146,11 +146,13 @@ class _RecordTable:
         if (owners := self._known.get(identity)) is None:
             owners = self._known[identity] = []
             source = tracer_line.source_of(text[layout.prefix])
-            well_known = split_prefix(decode(text[layout.prefix]))[1]
+            well_known = (
+                source if source is UNNAMED else split_prefix(decode(text[layout.prefix]))[1]
+            )
             for record in layout.records:
                 pid = int(decode(text[record.pid])) if record.pid.stop else None
                 process = Process(source, pid, record.has_header)
-                self._plainer[process] = process._replace(source=well_known)
+                self._plainer[process] = Process(well_known, pid, record.has_header)
                 key = tuple([(name, decode(text[span])) for name, span in record.key])
                 subject = Subject(record.kind or decode(text[record.name]), key)
                 owners.append(
