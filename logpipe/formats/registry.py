@@ -132,8 +132,12 @@ def _search(
     file: File, formats: Sequence[Format], skip: Sequence[tuple[int, int]] = ()
 ) -> Iterator[Format]:
     """Yield each format as it is found, the exclusive ones last. `skip` may grow meanwhile."""
-    headed = _with_head(file) if any(each.detect.head for each in formats) else file
+    headed = _with_head(file)
     found = [each for each in formats if each.detect.head and each.detect.head(headed)]
+    # A bulk format reads first, if it shows this early, as its own ranges need no search.
+    for each in formats:
+        if each.chunked and each.detect.markers and each not in found:
+            found += [each] if find_markers(headed.head, each.detect.markers) else []
     yield from (each for each in found if not each.detect.exclusive)
     for start in range(0, file.size, CHUNK_BYTES):
         if _covers(skip, start, min(file.size, start + CHUNK_BYTES)):
