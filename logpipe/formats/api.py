@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from logpipe.formats import limits
 from logpipe.formats.options import Option
+from logpipe.formats.tally import Tally
 from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.model.runs import Run
 from logpipe.model.samples import SampleSink
@@ -165,5 +166,6 @@ class Format:
     detect: Detect
     read: Callable[[ParseContext], None]
     options: tuple[Option, ...] = ()
+    tallies: tuple[Tally, ...] = ()  # quick counts, which are checked before `read` is called
     chunked: bool = False  # `read` hands its heavy work to `ParseContext.map`
     copies_count: bool = False  # the same bytes at another path are a recording of their own

@@ -118,6 +118,8 @@ def _read_as(reader: Format, context: ParseContext) -> None:
     is_own = reader.detect.companion or (lambda file: False)
     options = {each.name: context.options.get(each.name) for each in reader.options}
     companions = [file for file in context.companions if is_own(file)]
+    for tally in reader.tallies:
+        tally.check(context.files[0])
     earlier = len(context.runs)
     reader.read(replace(context, options=options, companions=companions))
     for run in context.runs[earlier:]:

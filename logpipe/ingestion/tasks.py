@@ -94,7 +94,6 @@ def _read(request: Request, scratch: Path, mapper: Callable[..., Iterable[Any]])
             )
             run.cut_short(message, code=Code.EMPTY_RUN, line=run.line or None)
         run.problems = _merged(run.problems, recording.path)
-        run.duration_ms = None if run.duration_ms is None else float(run.duration_ms)
     used = {option.name: options.get(option.name) for each in formats for option in each.options}
     if any(each.detect.companion for each in formats):
         used[COMPANIONS] = recording.companions_digest

@@ -4,11 +4,14 @@ import gzip
 import struct
 import sys
 import tarfile
+from dataclasses import replace
 
 import pytest
 import zstandard
 
-from logpipe.formats import limits
+from logpipe.formats import limits, registry
+from logpipe.formats.api import File, ParseContext
+from logpipe.model.problems import InputRejected
 from tests.support import DATA, trace, zipped
 
 ARENA = (DATA / "tflite/kws_dry_run.log").read_text()
@@ -97,3 +100,18 @@ def test_a_limit_too_high_to_reach_in_a_quick_test(lab, monkeypatch, name, conte
     monkeypatch.setattr(limits, name, limit := limits.Limit(3, getattr(limits, name).what))
     assert not lab.write({"big": content}).ingest().ok
     assert limit.what in lab.value("SELECT message FROM problems WHERE code = 'over_limit'")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "limit"),
+    [
+        ("gstreamer-text", trace(1, element="e{}"), limits.NAMES),
+        ("gstreamer-text", trace(1).replace(" 7 ", " {} "), limits.RUNS),
+    ],
+    ids=["series", "runs"],
+)
+def test_a_quick_count_refuses_before_the_reader_starts(tmp_path, name, text, limit):
+    (path := tmp_path / "a.log").write_text("".join(map(text.format, range(limit.most + 1))))
+    context = ParseContext([File("a.log", "a.log", path.stat().st_size, str(path))])
+    with pytest.raises(InputRejected, match=limit.what):
+        registry.read(replace(registry.named(name), read=None), context)

@@ -6,8 +6,10 @@ those. NNShark's live log has no records, and gives its series directly.
 
 import re
 
+from logpipe.formats import limits
 from logpipe.formats.api import Detect, Format
 from logpipe.formats.gstreamer import ctf, dot, folder, tracer_text
+from logpipe.formats.tally import Tally
 
 FORMATS = (
     Format(
@@ -24,6 +26,10 @@ FORMATS = (
         version=3,
         detect=Detect(markers=("gst_tracer",), companion=dot.is_dump, skip_hint=dot.skip_hint),
         read=tracer_text.read,
+        tallies=(
+            Tally(limits.NAMES, r" (?:element|pad|queue)=\(string\)[^,;\n]+", distinct=True),
+            Tally(limits.RUNS, r"\d+ +0x", distinct=True),  # a pid, which a thread follows
+        ),
         chunked=True,
     ),
 )
