@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from logpipe.formats import (
+    executorch,
     gna,
     gstreamer,
     llamacpp,
@@ -14,6 +15,7 @@ from logpipe.formats import (
     openvino,
     tegrastats,
     tflite,
+    tflite_micro,
     tfprofiler,
     trtexec,
 )
@@ -30,6 +32,8 @@ FORMATS: tuple[Format, ...] = (
     *tegrastats.FORMATS,
     *llamacpp.FORMATS,
     *tflite.FORMATS,
+    *tflite_micro.FORMATS,
+    *executorch.FORMATS,
     *tfprofiler.FORMATS,
     *gna.FORMATS,
     *openvino.FORMATS,

@@ -1,10 +1,11 @@
 """Calls the readers without a database, to choose the size of chunks and to try many inputs."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 from logpipe.formats import registry
 from logpipe.formats.api import HEAD_BYTES, File, ParseContext
 from logpipe.model.problems import InputRejected
+from logpipe.model.series import Series
 from logpipe.store.batch import pack
 
 
@@ -54,3 +55,9 @@ def outline(runs, problems):
         return run.source, run.line, run.status, rounded(run.duration_ms), notes, series, rows
 
     return [one(run) for run in runs], [asdict(problem) for problem in problems]
+
+
+def figures(run):
+    """Every field of a small run's series, in a form that can be compared."""
+    names = [each.name for each in fields(Series) if each.name != "samples"]
+    return [[getattr(series, name) for name in names] for series in run.series]

@@ -8,6 +8,7 @@ from logpipe.formats import limits, registry
 from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common import lines
 from logpipe.formats.common.prefixes import Stream, stream_of
+from tests.formats import direct
 from tests.support import DATA
 
 LOGS = [
@@ -41,7 +42,7 @@ def runs(tmp_path, text):
     context = ParseContext([File("log", "log", path.stat().st_size, str(path))])
     registry.read(None, context)
     return sorted(
-        repr((run.status, run.labels, run.series, [each.code for each in run.problems]))
+        repr((run.status, run.labels, direct.figures(run), [each.code for each in run.problems]))
         for run in context.runs
     )
 

@@ -62,11 +62,10 @@ def test_a_csv_that_went_through_a_spreadsheet_gives_the_same_rows(lab):
     assert lab.warnings() == []
 
 
-def test_a_table_with_its_columns_moved_is_not_passed_over_in_silence(lab):
+def test_a_table_with_its_columns_moved_is_read_by_heading(lab):
     moved = "name, times called, mem KB, cdf%, %, avg_ms, first, node type\n"
     lab.write({"moved.csv": moved + "[a]:0, 1, 0, 100%, 100%, 2.5, 2.6, ADD\n"}).ingest()
-    assert lab.rows("SELECT * FROM layer_time") == []
-    assert lab.warnings() == ["bad_lines"]
+    assert lab.rows("SELECT layer, op_type, mean_ms FROM layer_time") == [("a", "ADD", 2.5)]
 
 
 def test_a_loops_body_is_kept_but_not_ranked_again(lab):

@@ -20,16 +20,18 @@ _MOST_SIGHTINGS = 10_000
 
 
 class Landmarks:
-    """How to know one producer's lines. Python and polars must both accept the patterns."""
+    """How to know one producer's lines. polars must accept `starts` and `others` too."""
 
-    def __init__(self, starts: str, *, lead: str = "", others: str = "") -> None:
+    def __init__(self, starts: str, *, lead: str = "", others: str = "", long: str = "") -> None:
         """`starts` matches how some of its lines begin, and `lead` what it may itself print
         before those, such as a level. `others` matches anywhere in further lines that show a
-        process to be this producer, but do not show where a prefix ends.
+        process to be this producer, but do not show where a prefix ends. `long` matches the whole
+        of each line that a terminal may wrap, and never two such lines together.
         """
         self.starts = re.compile(starts)
         self.lead = re.compile(rf"(?:{lead})\s*$")
         self.any = f"{starts}|{others}" if others else starts
+        self.long = re.compile(long, re.ASCII) if long else None
 
 
 class LearntPrefixes:

@@ -9,6 +9,7 @@ from logpipe.formats import limits
 from logpipe.formats.api import File
 from logpipe.formats.common.learnt_prefixes import Landmarks, LearntPrefixes
 from logpipe.formats.common.prefixes import UNNAMED, Stream, may_have_prefixes, split_prefix
+from logpipe.formats.common.wrapping import rejoin
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,8 +37,8 @@ def decode(data: bytes) -> str:
 def read_lines(file: File, landmarks: Landmarks | None = None) -> Iterator[Line]:
     """Read a file's lines in bounded memory. A bare CR parts lines too, under one number.
 
-    With `landmarks`, unfamiliar prefixes are removed as well as the well-known ones, and the
-    lines of streams that hold no landmark may be left out.
+    With `landmarks`, unfamiliar prefixes are removed as well as the well-known ones, wrapped lines
+    are rejoined, and the lines of streams that hold no landmark may be left out.
     """
     if file.size <= _BLOCK_BYTES:
         return split_lines(file.read(), landmarks=landmarks)
@@ -72,6 +73,7 @@ class _Cleaner:
 
     def __init__(self, landmarks: Landmarks | None) -> None:
         self._learnt = LearntPrefixes(landmarks) if landmarks else None
+        self._long = landmarks.long if landmarks else None
         self._stream = UNNAMED
         self._number = 0
 
@@ -81,6 +83,7 @@ class _Cleaner:
 
     def split(self, text: str, first: int) -> Iterator[Line]:
         rows = text.split("\n")
+        rows = rejoin(rows, self._long) if self._long else rows
         last = first + len(rows) - 1
         prefixed = bool(self._learnt) or may_have_prefixes(text)
         if prefixed or any(mark in text for mark in ("\r", "\ufffd", *_FENCES)):

@@ -15,6 +15,12 @@ _LARGEST = 1e15  # beyond any real time or size, and small enough to sum and sto
 _LONGEST_NUMBER = 60
 _LONGEST_HEADER = 4096
 _NOT_A_WORD = re.compile(r"[\W_]+")
+# How spreadsheets write the two truth values, by language.
+_TRUE = "true wahr vrai verdadero vero verdadeiro waar prawda sant sand sann tosi pravda igaz"
+_FALSE = "false falsch faux falso onwaar fałsz falskt falsk usann epätosi nepravda hamis"
+_BOOLEANS = dict.fromkeys(f"{_TRUE} истина doğru 1 yes".split(), True) | dict.fromkeys(
+    f"{_FALSE} ложь yanliş 0 no".split(), False
+)
 
 
 def _spelling(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -49,6 +55,16 @@ class Table:
 def key(text: str) -> str:
     """A heading without its case, blanks and punctuation: `Mean time (ms)` is `meantimems`."""
     return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", text).lower())
+
+
+def boolean(cell: str) -> bool | None:
+    """Read a truth value in the language of whoever saved the file. None if it is neither."""
+    return _BOOLEANS.get(cell.strip().lower())
+
+
+def is_formula_error(cell: str) -> bool:
+    """Tell whether a spreadsheet took the cell for a formula and wrote, say, `#NAME?` instead."""
+    return (cell.startswith("#") and cell.endswith(("?", "!"))) or cell.startswith("Err:")
 
 
 def split_rows(lines: Sequence[Line], delimiter: str) -> Iterator[Row]:

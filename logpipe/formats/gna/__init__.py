@@ -5,5 +5,5 @@ from logpipe.formats.gna import speech_log
 from logpipe.formats.options import GNA_CLOCK_MHZ
 
 FORMATS = (
-    Format("gna-speech", 1, Detect(speech_log.MARKERS), speech_log.read, options=(GNA_CLOCK_MHZ,)),
+    Format("gna-speech", 2, Detect(speech_log.MARKERS), speech_log.read, options=(GNA_CLOCK_MHZ,)),
 )

@@ -10,7 +10,7 @@ def _read_traces(context: ParseContext) -> None:
 
 
 FORMATS = (
-    Format("nntrainer-console", 1, Detect(console.MARKERS), console.read),
+    Format("nntrainer-console", 2, Detect(console.MARKERS), console.read),
     Format(
         "nntrainer-trace",
         version=1,

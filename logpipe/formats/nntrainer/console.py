@@ -29,6 +29,10 @@ _LANDMARKS = Landmarks(
     r"|:forward\(|Max Memory Size",
     lead=r"[\w./-]+$",  # the layer's name, which touches its step
     others=r"(?:ing|ion) Loss|:calc(?:Grad|Deriv)\(|nn_forward|MemoryPool #|CacheElem\(",
+    long=r"\s*key\s+avg\s+min\s+max(?:\s+sum)?(?:\s+pct)?|\s*\S+\s+less data then warmup"
+    r"|\s*[^\s\d]\S*(?:\s+\d+){4}\s+(?:\d+\.\d\d|-?nan|inf)"
+    r"|\s*event\s+(?:size\s+total|current\s+size)\s+info\s+dur(?:\s+policy\s+swap)?"
+    r"|\s*(?:DE)?ALLOC(?:\s+\d++){1,2}\s*[A-Za-z]\S* #\d+(?:\s+\d+)?(?:\s+\w+\s+(?:IN|OUT))?",
 )
 # A build without logging prints these wherever it is, even inside another record.
 _LIBRARY_MESSAGE = re.compile(r"\([^\s():]{1,300}+:[^:]{1,200}+:[0-9]{1,7}\)(?: |$)")

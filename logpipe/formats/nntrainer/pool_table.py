@@ -12,6 +12,7 @@ _HEADER = re.compile(r"event\s+(?:size\s+total|current\s+size)\s+info\s+dur")
 _ROW = re.compile(
     r"(?:DE)?ALLOC\s+(?:(?P<size>[0-9]{1,15})\s+)?(?P<total>[0-9]{1,15})\s*+(?P<info>[A-Za-z].*)"
 )
+_ROW_START = re.compile(r"(?:DE)?ALLOC {8,}[0-9]")
 _OWN_INFO = ("MemoryPool", "CacheElem(")
 _MAXIMUM = re.compile(r"Max Memory Size\s*=\s*([0-9]{1,15})")
 _SWAPS = {"IN": "swapped_in", "OUT": "swapped_out"}
@@ -52,7 +53,7 @@ class PoolTable:
     def _take_row(self, line: Line) -> bool:
         row = _ROW.match(line.text)
         if not row or not (self._headed or row["info"].startswith(_OWN_INFO)):
-            if line.whole and (self or self._headed):
+            if line.whole and (self or self._headed or _ROW_START.match(line.text)):
                 message = "a row of the memory table cannot be read, and was left out."
                 self._problems.append(Problem(Code.BAD_LINES, message, line=line.number))
             return False

@@ -14,6 +14,7 @@ from logpipe.model.series import Kind, Series
 _PHASES = {"forward": "forward", "calcGrad": "gradient", "calcDeriv": "derivative"}
 _PREAMBLE = re.compile(r"(warm up:|profiled for)\s+([0-9]{1,15})")
 _HEADER = re.compile(r"key\s+avg\s+min\s+max(\s+sum)?(\s+pct)?")
+_REST_OF_HEADER = re.compile(r"(?:s?u?m\s+)?p?c?t")
 _LAYER_KEY = re.compile(r"([^\s:]++):(forward|calcGrad|calcDeriv)\((\S+)\)")
 _MICROSECONDS = re.compile(r"[0-9]{1,15}")
 _PERCENT = re.compile(r"[0-9]{1,15}\.[0-9]{2}|-?nan|inf")
@@ -70,6 +71,9 @@ class TimeTable:
                 self._profiled_us = int(found[2])
         elif _HEADER.fullmatch(text):
             self._columns, self._headed = len(text.split()) - 1, True
+        elif self._headed and _REST_OF_HEADER.fullmatch(text):
+            message = "a terminal wrapped the profile table, so it lacks sums. Save it to a file."
+            self._problems.append(Problem(Code.BAD_LINES, message, line=line.number))
         elif not text.strip("="):
             self._closed = bool(self)
             return False

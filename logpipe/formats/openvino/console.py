@@ -10,19 +10,22 @@ from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.openvino.benchmark import Benchmark, add_run
 from logpipe.formats.openvino.console_rows import NUMBER, parse_row, unlabelled_ms
 from logpipe.formats.openvino.layers import LayerTable
+from logpipe.formats.openvino.workload import precision_label, shape_label
 from logpipe.model.problems import Code
 
 MARKERS = ("[step ", "layertype:", "throughput:")
 
 _LANDMARKS = Landmarks(
-    r"\[Step \d\d?/11\]|Performance counts (?:sorted )?for \d|Sort performance counts"
-    r"|Total time: +\d|Count: +\d+ iterations|Throughput: +[\d.]+ FPS",
+    r"\[Step \d\d?/1[12]\]|Performance counts (?:sorted )?for \d|Sort performance counts"
+    r"|Total time: +\d|[Cc]ount: +\d+ iterations|(?:T|system t)hroughput: +[\d.]+ FPS",
     lead=r"\[ ?INFO ?\][^\]]*",
     others="layerType:",
+    long=r"(?!(?:.*layerType:){2}).*(?:EXECUTED|NOT_RUN|OPTIMIZED_OUT) *layerType:.*"
+    r"(?:cpuTime \(ms\): *\d+\.\d{3,6}(?: +proportion: *\S+%)?|cpu: *[\d:.]+ .*execType: *\S+)",
 )
 _LEVEL = re.compile(r"\s*(?:\[ ?(INFO|WARNING|ERROR) ?\]\s*)?")
 _STEP = re.compile(
-    r"\[Step (\d\d?)/11\] (?:Parsing and validating|Loading (?:OpenVINO|Inference|the model)"
+    r"\[Step (\d\d?)/1[12]\] (?:Parsing and validating|Loading (?:OpenVINO|Inference|the model)"
     r"|Setting device|(?:Reading|Resizing) (?:model|network|the Inter)|Configuring input"
     r"|(?:Setting|Querying) optimal|Creating infer|Measuring performance|Dumping statistics)",
     re.ASCII,
@@ -42,6 +45,8 @@ _RESULT = re.compile(rf"({NUMBER}) (ms|us|FPS)", re.ASCII)
 _PERCENTILE = re.compile(r"(?:latency )?\(?(\d{1,3}) percentile\)?", re.ASCII)
 _RESULTS = {
     "duration": "duration",
+    "system duration": "duration",  # dla_benchmark, a fork for FPGAs
+    "system throughput": "throughput",
     "latency": "p50",
     "median": "p50",
     "average": "mean",
@@ -50,6 +55,10 @@ _RESULTS = {
     "max": "max",
     "throughput": "throughput",
 }
+_INPUT = re.compile(r"(?:Network|Model) input .* dimensions \(.*\): ([\d ?]+)", re.ASCII)
+_DYNAMIC_INPUT = re.compile(r", ([\[{][\d, ]+[\]}]), dyn:", re.ASCII)
+_DYNAMIC = re.compile(r"[?.-]")
+_PORTS = re.compile(r"(?:Model|Network) (in|out)puts:|Defined \d+ tensor groups:")
 _LABELS = {
     "Model batch size": "batch",
     "Network batch size": "batch",
@@ -60,6 +69,7 @@ _LABELS = {
 UNNAMED = re.compile(
     r"model\d*|\w*frontend_ir|main_graph|torch[-_]jit(?:-export)?|tf2onnx|function_\d+", re.I
 )
+_PROSE = re.compile(r"[A-Za-z]{2} [A-Za-z-]{2}|[A-Za-z]:$")
 _VIRTUAL_DEVICES = ("auto", "batch", "hetero", "multi")
 _LONGEST_LINE = 2000
 
@@ -72,7 +82,7 @@ def read(context: ParseContext) -> None:
         level = _LEVEL.match(line.text)
         assert level  # the pattern may be empty
         text = line.text[level.end() :]
-        if executions[-1].ends_before(text):
+        if executions[-1].ends_before(text, line):
             executions.append(_Execution(line.number))
         executions[-1].feed(text, line, is_error=level[1] == "ERROR")
     for execution in chain.from_iterable(streams.values()):
@@ -88,21 +98,41 @@ class _Execution:
         self._step = 0
         self._devices: list[str] = []
         self._table: LayerTable | None = None
-        self._in_groups = self._headed = False
+        self._in_groups = self._headed = self._compiled_only = False
+        self._shapes: list[str] = []
+        self._listing_inputs = False
+        self._last_row = self._last_prose = 0  # line numbers
 
-    def ends_before(self, text: str) -> bool:
+    def ends_before(self, text: str, line: Line) -> bool:
         benchmark = self._benchmark
         if "throughput" in benchmark.figures:
             return True
         if step := _STEP.match(text):
             retried = step[1] == "1" and benchmark.error is not None
             return retried or not self._step or int(step[1]) < self._step
+        is_row = "layerType:" in text
+        if "iterations" in benchmark.figures and (is_row or _HEADING.match(text)):
+            return True  # a run prints its tables before its results
         # Only a heading makes a table one more request's. OpenVINO's other samples print none.
-        if benchmark.tables and "layerType:" in text:
+        if benchmark.tables and is_row:
+            if self._table and self._starts_another_table(self._table, text, line):
+                return True
             return not (self._table or self._headed or self._step)
         # Pasted tables have no steps between them.
         heading = _HEADING.match(text)
         return bool(heading and heading[3] == "0" and any(each.rows for each in benchmark.tables))
+
+    def _starts_another_table(self, table: LayerTable, text: str, line: Line) -> bool:
+        """Tell whether a row follows a pasted table that lacks its total, rather than joins it."""
+        if self._step or not table.rows:
+            return False
+        if self._last_prose > self._last_row and line.number > self._last_row + 3:
+            return True
+        first = table.rows[0]
+        if len(table.rows) < 2 or first.name.endswith("...") or first.name not in text:
+            return False
+        row = parse_row(text, line.whole)
+        return row is not None and (row.name, row.op_type) == (first.name, first.op_type)
 
     def feed(self, text: str, line: Line, is_error: bool) -> None:
         if "layerType:" in text and ("realTime" in text or self._table):
@@ -111,10 +141,12 @@ class _Execution:
         text = " ".join(text[:_LONGEST_LINE].split())
         key, _, value = text.partition(":")
         value = value.strip()
+        if _PROSE.search(text):
+            self._last_prose = line.number
         if is_error:
             self._benchmark.error = self._benchmark.error or (line.number, text)
         elif step := _STEP.match(text):
-            self._step = int(step[1])
+            self._step, self._listing_inputs = int(step[1]), False
             if mode := _MODE.search(text):
                 self._benchmark.labels |= {"api": mode[1], "requests": mode[2] or ""}
         elif heading := _HEADING.match(text):
@@ -123,7 +155,7 @@ class _Execution:
             self._benchmark.tables.append(self._table)
         elif key == "Total time" and self._table:
             self._close_table(self._table, value)
-        elif key == "Count" and (count := _COUNT.fullmatch(value)):
+        elif key.lower() == "count" and (count := _COUNT.fullmatch(value)):
             self._benchmark.figures.setdefault("iterations", int(count[1]))
         elif self._step == 11 or "iterations" in self._benchmark.figures:
             self._result(key.lower(), value, line)
@@ -137,7 +169,15 @@ class _Execution:
         finished = "throughput" in benchmark.figures
         if not (self._step or finished or any(table.rows for table in benchmark.tables)):
             return None
-        benchmark.unfinished = not finished and bool(self._step or benchmark.figures)
+        begun = bool(self._step or benchmark.figures)
+        benchmark.unfinished = begun and not (finished or self._compiled_only)
+        benchmark.labels["shape"] = ",".join(self._shapes)
+        if finished and _DYNAMIC.search(benchmark.labels["shape"]):
+            message = (
+                "the inputs are dynamic, and the console does not say which shapes ran. If runs "
+                "differ in -data_shape, put them in folders such as shape=1x128."
+            )
+            benchmark.note(Code.ASSUMED, message)
         if benchmark.tables or (finished and self._step):
             benchmark.labels["profiled"] = "true" if benchmark.tables else "false"
         virtual = [device for device in self._devices if device in _VIRTUAL_DEVICES]
@@ -152,6 +192,12 @@ class _Execution:
         if took := _TOOK.fullmatch(text):
             step = "compile" if took[1] == "Load" else took[1].lower()
             benchmark.figures.setdefault(step, float(took[2]))
+        elif "Skipping inference due to -niter 0" in text:
+            self._compiled_only = True
+        elif key == "INFERENCE_PRECISION_HINT":
+            benchmark.labels.setdefault("precision", precision_label(value))
+        elif self._input(text):
+            pass
         elif key in _LABELS:
             benchmark.labels.setdefault(_LABELS[key], value.partition(",")[0])
         elif version := _VERSION.match(text):
@@ -159,7 +205,24 @@ class _Execution:
         elif self._step == 2 and _DEVICE.fullmatch(text) and text.lower() not in self._devices:
             self._devices.append(text.lower())
 
+    def _input(self, text: str) -> bool:
+        """Keep the inputs' shapes. Of the lists that a run prints, the last is what ran."""
+        if ports := _PORTS.fullmatch(text):
+            self._listing_inputs = ports[1] != "out"
+            self._shapes = [] if self._listing_inputs else self._shapes
+        elif filled := _DYNAMIC_INPUT.search(text):  # only C++ prints it
+            known = [shape for shape in self._shapes if not _DYNAMIC.search(shape)]
+            self._shapes = [*known, shape_label(filled[1])]
+        elif older := _INPUT.fullmatch(text):
+            self._shapes.append("x".join(older[1].split()))
+        elif self._listing_inputs and (shape := shape_label(text.rpartition(" / ")[2])):
+            self._shapes.append(shape)
+        else:
+            return False
+        return True
+
     def _row(self, text: str, line: Line) -> None:
+        self._last_row = line.number
         if not self._table:
             self._table = LayerTable(None, line.number, by_time="proportion:" in text)
             self._benchmark.tables.append(self._table)

@@ -41,6 +41,12 @@ class LayerTable:
         return sum(row.real_ms or 0 for row in self.rows)
 
     @property
+    def is_sorted(self) -> bool:
+        """Whether the rows are in order of time, and too many for that to be chance."""
+        times = [row.real_ms or 0 for row in self.rows]
+        return len(set(times)) > 6 and sorted(times) in (times, times[::-1])
+
+    @property
     def adds_up(self) -> bool:
         if self.total_ms is None or self.ruined:
             return True
@@ -55,7 +61,10 @@ def trusted(run: Run, tables: list[LayerTable]) -> list[LayerTable]:
     whole = []
     for table in tables:
         if not table.closed:
-            message = "a table of layers has no total, so it may lack rows. Copy all of it."
+            message = (
+                "a table of layers has no total, so it may be an excerpt, and the layers' shares "
+                "are of its rows alone. Copy all of it."
+            )
             run.cut_short(message, path=table.path, line=table.line)
         for line in table.bad_lines:
             message = "layer rows that could not be read were left out."
@@ -66,7 +75,8 @@ def trusted(run: Run, tables: list[LayerTable]) -> list[LayerTable]:
                 continue
             message = (
                 f"layer rows add up to {table.sum_ms:g} ms, and their total says "
-                f"{table.total_ms:g} ms: some are missing, repeated or altered."
+                f"{table.total_ms:g} ms: some are missing, repeated or altered. If it is an "
+                "excerpt, the layers' shares are of its rows alone."
             )
             run.note(Code.BAD_LINES, message, path=table.path, line=table.line)
     usable = whole or sorted(tables, key=lambda table: len(table.rows))[-1:]
@@ -101,7 +111,10 @@ def add_layers(run: Run, tables: list[LayerTable], latency_ms: float | None) -> 
         run.note(Code.LOST_AT_SOURCE, message, path=first.path, line=first.line)
     measured = first.sum_ms > 0 and not first.ruined
 
-    for position, rows in enumerate(layers):
+    # A sorted table has lost the graph's order, which is then kept only to tell equal names apart.
+    ordered = not first.is_sorted or len({rows[0].name for rows in layers}) < len(layers)
+    for index, rows in enumerate(layers):
+        position = index if ordered else None
         ran = [row for row in rows if row.status == "EXECUTED"]
         name, status, op_type, kernel, _, _ = (ran or rows)[0]
         time = Series("layer", name, "time", "ms", op_type=op_type or None, position=position)

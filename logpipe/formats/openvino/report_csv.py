@@ -1,6 +1,7 @@
 """The CSV reports: a summary in sections, or tables of layers."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from logpipe.formats.common import spreadsheet
@@ -24,6 +25,8 @@ _RUINED = (
     "OpenVINO 2022.1 rounds the layer times of this report to nothing, so they were left out. "
     "Ingest the console output of -pc instead."
 )
+
+_NamedRows = list[tuple[Row, dict[str, str]]]
 
 
 def is_section(text: str) -> bool:
@@ -64,7 +67,7 @@ def _entries(section: Section, lines: Sequence[Line]) -> list[Entry]:
 
 def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
     tables = read_tables(lines, LAYER_COLUMNS)
-    parts = [_up_to_total(table) for table in tables]
+    parts = [_rows_and_totals(table) for table in tables]
     numbers = Numbers(
         path,
         (
@@ -74,22 +77,47 @@ def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
             for column in ("realtimems", "cputimems")
         ),
     )
-    found = [_layers(path, each, *part, numbers) for each, part in zip(tables, parts, strict=True)]
+    found = []
+    shuffled = any(len(totals) > 1 for _, totals in parts)
+    for table, (rows, totals) in zip(tables, parts, strict=True):
+        if len(totals) > 1:
+            found += _unshuffled(path, table, rows, totals, numbers)
+        elif rows or not shuffled:
+            found.append(_layers(path, table, rows, next(iter(totals), None), numbers))
     if found and found[-1].closed and not lines[-1].whole and _HEADER.match(lines[-1].text):
         found.append(LayerTable(path, lines[-1].number))  # cut within the next table's header
     return found
 
 
-def _up_to_total(table: Table) -> tuple[list[tuple[Row, dict[str, str]]], Row | None]:
-    """The rows with their cells by column, and the total that ends them."""
-    rows: list[tuple[Row, dict[str, str]]] = []
+def _rows_and_totals(table: Table) -> tuple[_NamedRows, list[Row]]:
+    """Part the layers' rows from the totals, which sorting in a spreadsheet moves anywhere."""
+    rows: _NamedRows = []
+    totals: list[Row] = []
     for row in table.rows:
         cells = table.named(_with_whole_name(table, row))
         is_total = cells["layername"].lower() == "total" and not cells["execstatus"]
         if is_total or row.cells[0].lower().startswith("total time:"):
-            return rows, row
-        rows.append((row, cells))
-    return rows, None
+            totals.append(row)
+        elif not totals or _status(cells["execstatus"]):  # other text may follow a total
+            rows.append((row, cells))
+    return rows, totals
+
+
+def _unshuffled(
+    path: str, table: Table, rows: _NamedRows, totals: list[Row], numbers: Numbers
+) -> list[LayerTable]:
+    """Deal out again the rows of several requests' tables that were sorted into one."""
+    dealt: dict[int, _NamedRows] = defaultdict(list)
+    seen: Counter[str] = Counter()
+    for row, cells in rows:
+        dealt[seen[cells["layername"]] % len(totals)].append((row, cells))
+        seen[cells["layername"]] += 1
+    tables = [_layers(path, table, dealt[at], each, numbers) for at, each in enumerate(totals)]
+    # Only the sum over all requests can still be checked.
+    excess = sum((each.total_ms or each.sum_ms) - each.sum_ms for each in tables) / len(tables)
+    for each in tables:
+        each.total_ms = each.sum_ms + excess
+    return tables
 
 
 def _with_whole_name(table: Table, row: Row) -> Row:
@@ -105,7 +133,7 @@ def _with_whole_name(table: Table, row: Row) -> Row:
 def _layers(
     path: str,
     table: Table,
-    rows: list[tuple[Row, dict[str, str]]],
+    rows: _NamedRows,
     total: Row | None,
     numbers: Numbers,
 ) -> LayerTable:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from logpipe.formats import limits
 from logpipe.formats.api import Claim, File, ParseContext
+from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines, split_lines
 from logpipe.formats.common.spreadsheet import header_delimiter
 from logpipe.formats.openvino import report_csv, report_json
@@ -23,6 +24,11 @@ MARKERS = (
     *report_json.KEYS,
 )
 
+_LANDMARKS = Landmarks(
+    "Command line parameters|Configuration setup|Execution results|layerName[;,]execStatus",
+    lead=r".*[,;\t|\"]$",  # a prefix ends with a blank; anything else is an added column
+    others=f"(?i:{'|'.join(MARKERS)})",
+)
 _HINTS = tuple(each.encode() for each in (*MARKERS, "command line parameters"))
 _JSON_KEY = re.compile(rf'"(?:{"|".join(report_json.KEYS)})"\s*:')
 _USUAL_NAME = re.compile(r"benchmark|(?:average|detailed|sorted)(?:_counters)?|report|[\W_]")
@@ -47,7 +53,7 @@ def _starts_as_report(head: bytes) -> bool:
     lowered = head.lower()
     if not any(hint in lowered for hint in _HINTS) or b"[step " in lowered:
         return False
-    lines = list(split_lines(head))
+    lines = list(split_lines(head, landmarks=_LANDMARKS))
     return _is_json(lines) or any(
         header_delimiter(line.text, report_csv.LAYER_COLUMNS)
         or (report_csv.is_section(line.text) and _has_own_keys(lowered))
@@ -72,7 +78,7 @@ def read(context: ParseContext) -> None:
 
 def _read_file(file: File) -> _Report:
     limits.WHOLE_FILE_BYTES.check(file.size, file.path)
-    lines = list(read_lines(file))
+    lines = list(read_lines(file, _LANDMARKS))
     report = _Report(file, _is_json(lines))
     if not report.is_json:
         report.summaries = report_csv.read_summaries(file.path, lines)
@@ -114,7 +120,8 @@ def _add_runs(context: ParseContext, reports: list[_Report]) -> None:
     )
     benchmarks = [summary.benchmark for summary in summaries]
     for place, report in enumerate(counters):
-        if place == 0 and len(summaries) == 1:
+        left_over = asked == "no_counters" and not report.tables[0].by_time  # by an earlier run
+        if place == 0 and len(summaries) == 1 and not left_over:
             benchmarks[0].tables = report.tables
         elif report.tables[0].by_time and not counters[0].tables[0].by_time:
             message = f"it repeats {counters[0].file.name} in another order, and was passed over."

@@ -4,9 +4,10 @@ import re
 from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
-from logpipe.formats.common.spreadsheet import Numbers, key
+from logpipe.formats.common.spreadsheet import Numbers, boolean, is_formula_error, key
 from logpipe.formats.openvino.benchmark import Benchmark
 from logpipe.formats.openvino.console import UNNAMED
+from logpipe.formats.openvino.workload import precision_label, shape_label
 from logpipe.model.problems import Code
 
 Section = Literal["options", "setup", "results"]
@@ -28,6 +29,8 @@ _FIGURES = {
 }
 _FIGURE_OF = {name: figure for figure, names in _FIGURES.items() for name in names}
 _PERCENTILE = re.compile(r"latency([0-9]{1,3})percentile")
+_MODEL_FILE = re.compile(r".+\.(?:xml|onnx|blob|pb|tflite|pdmodel)", re.IGNORECASE)
+_REPORT_TYPE = re.compile(r"(?:no|average|detailed)_counters")
 _PROFILING = ("pc", "pcsort", "perfcounts")
 
 
@@ -50,6 +53,13 @@ def summarise(path: str, line: int, entries: list[Entry]) -> Summary | None:
     results = []
     for entry in entries:
         name = key(entry.name)
+        if is_formula_error(entry.name):
+            name = _lost_option(entry.value)
+            message = (
+                f"a spreadsheet wrote {entry.name[:20]} in place of options such as -nthreads, so "
+                "labels may be missing. Ingest the report as benchmark_app wrote it."
+            )
+            benchmark.note(Code.BAD_VALUES, message, entry.line or None)
         sections[entry.section].setdefault(name, entry.value)
         if entry.section == "results" and name == "error":
             benchmark.error = entry.line or None, entry.value
@@ -69,11 +79,34 @@ def summarise(path: str, line: int, entries: list[Entry]) -> Summary | None:
     if "p50" in figures:
         figures[f"p{percentile:.0f}"] = figures.pop("p50")
 
-    benchmark.unfinished = "throughput" not in sections["results"]
+    if any(entry.name == "group" and not entry.line for entry in entries):  # JSON has no lines
+        for figure in ("mean", "min", "max"):
+            figures.pop(figure, None)
+        message = (
+            "with -pcseq, the JSON report overwrites the average, minimum and maximum with the "
+            "last shape group's, so they were left out. Record without -json_stats."
+        )
+        benchmark.note(Code.LOST_AT_SOURCE, message)
+
+    compiled_only = _first(sections["options"], "niter", "numberiterations") == "0"
+    benchmark.unfinished = not (compiled_only or "throughput" in sections["results"])
     benchmark.labels = _labels(sections["options"], sections["setup"])
     if not (benchmark.labels["model"] or figures.keys() & {"read", "duration", "iterations"}):
         return None
     return Summary(benchmark, sections["options"].get("reporttype", ""))
+
+
+def _lost_option(value: str) -> str:
+    """Name the option that a value belongs to, where the value alone shows that."""
+    if _MODEL_FILE.fullmatch(value):
+        return "m"
+    if _REPORT_TYPE.fullmatch(value):
+        return "reporttype"
+    return "shape" if shape_label(value) else "lost"
+
+
+def _first(section: dict[str, str], *names: str) -> str:
+    return next((section[name] for name in names if name in section), "").removesuffix(".0")
 
 
 def _figure(name: str) -> str | None:
@@ -82,22 +115,22 @@ def _figure(name: str) -> str | None:
 
 
 def _labels(options: dict[str, str], setup: dict[str, str]) -> dict[str, str]:
-    def first(section: dict[str, str], *names: str) -> str:
-        return next((section[name] for name in names if name in section), "").removesuffix(".0")
-
-    topology = first(setup, "topology")
+    topology = _first(setup, "topology")
     labels = {
-        "model": PureWindowsPath(first(options, "m", "pathtomodel")).stem
+        "model": PureWindowsPath(_first(options, "m", "pathtomodel")).stem
         or ("" if UNNAMED.fullmatch(topology) else topology),
-        "delegate": (first(options, "d") or first(setup, "targetdevice")).lower(),
-        "threads": first(options, "nthreads", "numberthreads"),
-        "batch": first(setup, "batchsize"),
-        "api": first(setup, "api").lower(),
+        "delegate": (_first(options, "d") or _first(setup, "targetdevice")).lower(),
+        "threads": _first(options, "nthreads", "numberthreads"),
+        "batch": _first(setup, "batchsize"),
+        "shape": shape_label(_first(options, "datashape", "shape")),
+        "precision": precision_label(_first(options, "inferprecision")),
+        "api": _first(setup, "api").lower(),
     }
     if labels["api"] == "async":
-        labels["requests"] = first(setup, "numberofparallelinferrequests", "nireq")
+        labels["requests"] = _first(setup, "numberofparallelinferrequests", "nireq")
     if options and setup:
-        asked = any(options.get(flag, "false").lower() != "false" for flag in _PROFILING)
+        asked = any(boolean(options.get(flag, "false")) is not False for flag in _PROFILING)
         counted = options.get("reporttype", "no_counters") != "no_counters"
-        labels["profiled"] = "true" if asked or counted else "false"
+        if asked or counted or "lost" not in options:
+            labels["profiled"] = "true" if asked or counted else "false"
     return labels

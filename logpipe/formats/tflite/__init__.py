@@ -12,7 +12,9 @@ _MARKERS = (
     "inference timings in us",
     "times called",
     "warmup (first):",
+    "benchmark_litert_model",
+    "arena (normal)",
     "different performance options",
 )
 
-FORMATS = (Format("tflite", 1, Detect(_MARKERS), read),)
+FORMATS = (Format("tflite", 2, Detect(_MARKERS), read),)

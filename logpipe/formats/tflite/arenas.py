@@ -18,7 +18,7 @@ def add_arenas(run: Run, printouts: Printouts, last_line: int) -> None:
         for dump in subgraph.dumps:
             _add_dump(run, dump, subgraph, next(numbers))
         if not subgraph.dumps:
-            _add_estimates(run, subgraph, numbers)
+            _add_sizes(run, subgraph, numbers)
     unended = [subgraph.line for subgraph in printouts.subgraphs if not subgraph.ended]
     if unended or printouts.subgraphs_to_come > 0:
         message = "an interpreter state stops early, so arenas or names may be missing."
@@ -44,14 +44,16 @@ def _add_arena(run: Run, arena: str, number: int, subgraph: Subgraph, size: int 
     return run.add(series if size is None else series.once(size))
 
 
-def _add_estimates(run: Run, subgraph: Subgraph, numbers: Iterator[int]) -> None:
-    """A state alone has sizes, but no life spans. Its older form has only the tensors' sizes."""
+def _add_sizes(run: Run, subgraph: Subgraph, numbers: Iterator[int]) -> None:
+    """Add the sizes of a state that has no dump. Its older form has only the tensors' sizes."""
+    sizes = subgraph.estimates | subgraph.sizes
     for arena in ("normal", "persistent"):
         rows = {tensor: row for tensor, row in subgraph.tensors.items() if row.arena == arena}
-        if rows or arena in subgraph.estimates:
+        if rows or arena in sizes:
             number = next(numbers)
-            series = _add_arena(run, arena, number, subgraph, subgraph.estimates.get(arena))
-            series.note = "estimated from the tensors' addresses"
+            series = _add_arena(run, arena, number, subgraph, sizes.get(arena))
+            if arena not in subgraph.sizes:
+                series.note = "estimated from the tensors' addresses"
             for tensor, row in rows.items():
                 run.tensors.append(Tensor(number, tensor, row.name, None, None, row.size))
 
@@ -60,7 +62,7 @@ def _add_dump(run: Run, dump: Dump, subgraph: Subgraph, number: int) -> None:
     _add_arena(run, dump.arena or "normal", number, subgraph, dump.size)
     spans = dump.spans if len(dump.spans) == dump.tensor_count else list(dict.fromkeys(dump.spans))
     limits.TENSOR_STEPS.check(len(spans) * len(dump.printed), line=dump.line)
-    lack = _lack(dump, spans, subgraph)
+    lack = _what_is_missing(dump, spans, subgraph)
     for tensor, first, last, size in spans:
         # For a tensor that is never freed, the printer gives the largest node id, not a step.
         end = last if lack or not dump.printed else min(last, len(dump.printed) - 1)
@@ -88,8 +90,8 @@ def _add_dump(run: Run, dump: Dump, subgraph: Subgraph, number: int) -> None:
         run.note(Code.CORRECTED, message, line=dump.line, count=wrong)
 
 
-def _lack(dump: Dump, spans: list[Span], subgraph: Subgraph) -> str | None:
-    """What is missing from the dump, if that could make a step's bytes wrong."""
+def _what_is_missing(dump: Dump, spans: list[Span], subgraph: Subgraph) -> str | None:
+    """Say what is missing from the dump, if that could make a step's bytes wrong."""
     steps = len(dump.printed)
     if dump.tensor_count is None:
         return "does not say how many tensors it holds"

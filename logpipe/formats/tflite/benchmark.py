@@ -4,14 +4,10 @@ import math
 import re
 from dataclasses import dataclass, field
 from enum import IntEnum
-from pathlib import PureWindowsPath
 
 from logpipe.formats.common.lines import Line
 from logpipe.formats.tflite.grammar import DECIMAL, FIXED, INT, NextRun, rule
 from logpipe.formats.tflite.stats import ROUNDING, STATS, Stats, parse_stats
-from logpipe.model.problems import Code
-from logpipe.model.runs import Run
-from logpipe.model.series import Series
 
 VERBOSE = "log parameter values verbosely"
 _PARAMETERS = (
@@ -19,6 +15,8 @@ _PARAMETERS = (
     r"|#threads used for CPU inference|Use [\w ]{1,30}?|External delegate path"
     r"|Enable op profiling|Hexagon Profiling|Run w/o invoking kernels"
     r"|Op profiling output (?:mode|file)\.?|CSV File to export profiling data to"
+    r"|Signature to run|Input shapes|Allow (?:fp16(?: in NNAPI)?|lower precision in gpu)"
+    r"|xnnpack_force_fp16"
 )
 _TIME = rf"{DECIMAL}|-?nan"  # the average of no runs is NaN
 _BLOCK_ROUNDING_MS = 0.0051  # LiteRT's block has two decimals
@@ -29,6 +27,7 @@ _BLOCK_MEMORY = {
 }
 _MIB = 1 << 20
 _TROUBLE = re.compile(r"error|fail|could not|unresolved", re.IGNORECASE)
+_PYTHON_ERROR = re.compile(r"\w+Error: |ERROR benchmark_litert_model: ")
 _REASONS = 5
 
 
@@ -63,6 +62,7 @@ class Benchmark:
     reasons: list[str] = field(default_factory=list)
     failed_at: int | None = None
     stopped_at: int | None = None  # an error that ends the run, unless results follow
+    is_litert: bool = False  # LiteRT 2, whose tools list few of their settings
     desktop: bool = False  # TensorFlow's own benchmark, which shares some of these lines
 
     def _reach(self, stage: Stage) -> None:
@@ -80,9 +80,26 @@ class Benchmark:
         self._reach(Stage.PARAMETERS)
         self.parameters[label.lower().rstrip(".")] = value
 
-    @rule(r"Loaded model (.+)")
-    def _loaded(self, line: Line, path: str) -> None:
+    @rule(r"INFO benchmark_litert_model: (Model|Accelerators|Num threads|Using signature): (.+)")
+    def _python_setting(self, line: Line, label: str, value: str) -> None:
+        if label == "Model" and self.stage:
+            raise NextRun
+        self._reach(Stage.PARAMETERS)
+        self.started = self.is_litert = True
+        names = {"Model": "graph", "Using signature": "signature to run"}
+        if line.whole:
+            self.parameters[names.get(label, label.lower())] = value
+
+    @rule(r"Signature name: (.+)")
+    def _signature(self, line: Line, name: str) -> None:
+        if self.in_block:
+            raise NextRun
+        self.parameters["signature to run"] = name
+
+    @rule(r"(Loaded model|Loading model from:) (.+)")
+    def _loaded(self, line: Line, wording: str, path: str) -> None:
         self._reach(Stage.LOADED)
+        self.is_litert |= wording != "Loaded model"
         self.model_path = path if line.whole else None
 
     @rule(rf"The input model file size \(MB\): ({DECIMAL})")
@@ -141,12 +158,13 @@ class Benchmark:
 
     @rule(rf"Model initialization: ({FIXED}) ms")
     def _block(self, line: Line, ms: str) -> None:
-        other_init = self.init_ms is not None and not _agree(self.init_ms, float(ms), True)
+        other_init = self.init_ms is not None and not agree(self.init_ms, float(ms), True)
         has_results = self.in_block and (self.closing or self.steady != Stats())
         if has_results or other_init or self.failed_at:
             raise NextRun
         self.stage, self.in_block = Stage.ENDED, True
         self.init_ms = self.init_ms or float(ms)
+        self.is_litert |= not self.closing
 
     @rule(
         rf"(Warmup|Inference) \((first|avg|min|max|median|std|p5|p95)\): ({FIXED})"
@@ -191,8 +209,10 @@ class Benchmark:
         self.stopped_at = line.number
         self.reasons = [*self.reasons[1 - _REASONS :], reason]
 
-    def keep_error_line(self, text: str, is_error: bool) -> None:
+    def keep_error_line(self, line: Line, text: str, is_error: bool) -> None:
         """Keep the last few lines that may explain a failure. Logcat's level is gone by now."""
+        if self.is_litert and _PYTHON_ERROR.match(text):
+            self.stopped_at, is_error = line.number, True
         if self.stage and not self.failed_at and (is_error or _TROUBLE.search(text)):
             self.reasons = [*self.reasons[1 - _REASONS :], text[:200]]
 
@@ -227,69 +247,13 @@ class Benchmark:
             or given("run w/o invoking kernels") == "1"
         )
 
-    def finish(self, run: Run, last_line: int) -> None:
-        self._label(run)
-        if self.file_bytes is not None:
-            run.add(Series("model", "inference", "file_size", "bytes").once(self.file_bytes))
-        if self.init_ms is not None:
-            run.add(Series("path", "inference", "init", "ms").once(self.init_ms))
-        if failed_at := self.failed_at or (self.stage < Stage.ENDED and self.stopped_at):
-            # Any times are those of inferences that gave up.
-            reason = " ".join(self.reasons) or "the log gives no reason."
-            run.fail(f"the benchmark failed: {reason}", line=failed_at)
-            return
-        warm_up, steady = self._both_loops(run, last_line)
-        if steady.mean is not None:
-            steady.add_as_latency(run)
-        if warm_up.mean is not None:
-            run.add(warm_up.series("warmup"))
-        if first := warm_up.first or self.warm_up.first:
-            run.add(Series("path", "inference", "first", "ms").once(first))
-        for (name, metric), size in self.memory.items():
-            run.add(Series("memory", name, metric, "bytes").once(size))
-        finished = self.closing or (self.in_block and steady.n is not None)
-        if not finished and (self.recognised or self.started):
-            lost = "closing line" if steady.mean else "result, so the run has no latency"
-            run.cut_short(f"the benchmark's output stops before its {lost}.", line=last_line)
-
-    def _label(self, run: Run) -> None:
-        given = self.parameters.get
-        if model := PureWindowsPath(given("graph") or self.model_path or "").stem:
-            run.labels["model"] = model
-        threads = given("num threads") or given("#threads used for cpu inference") or ""
-        if re.fullmatch(INT, threads, re.ASCII):  # -1 leaves it to the runtime
-            run.labels["threads"] = threads
-        if self.has_header:
-            run.labels["profiled"] = "true" if given("enable op profiling") == "1" else "false"
-
-    def _both_loops(self, run: Run, last_line: int) -> tuple[Stats, Stats]:
-        """The warm-up and the measured loop, each from the line that says most about it."""
-        warm_up, steady = self.warm_up, self.steady
-        if len(self.loops) == 2:
-            if steady.mean is None or self._repeats(steady, self.loops[1]):
-                return self.loops[0], self.loops[1]
-        elif len(self.loops) == 1:
-            [loop] = self.loops
-            if self._repeats(steady, loop):
-                return warm_up, loop
-            follows_init = self.stage < Stage.ENDED and self.init_ms and self.announced == 1
-            if follows_init or self._repeats(warm_up, loop):
-                return loop, steady
-        if any(loop.n for loop in self.loops):
-            message = (
-                "lines of statistics were left out, because no closing line confirms them. "
-                "Lines may be missing, or two runs mixed."
-            )
-            run.note(Code.BAD_VALUES, message, line=last_line)
-        return warm_up, steady
-
-    def _repeats(self, closing: Stats, loop: Stats) -> bool:
-        if closing.mean is None or loop.mean is None:
-            return False
-        return _agree(closing.mean, loop.mean, self.in_block) and closing.n in (None, loop.n)
+    @property
+    def passes(self) -> int | None:
+        """The number of inferences, with those of the warm-up."""
+        return self.steady.n and self.steady.n + (self.warm_up.n or 0)
 
 
-def _agree(one: float, other: float, in_block: bool) -> bool:
+def agree(one: float, other: float, in_block: bool) -> bool:
     slack = _BLOCK_ROUNDING_MS if in_block else 0
     return math.isclose(one, other, rel_tol=ROUNDING, abs_tol=slack)
 

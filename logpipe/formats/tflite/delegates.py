@@ -1,5 +1,6 @@
 """Which delegate a run asked for, and what became of it. Asking proves nothing."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ _SWITCHES = {
     "use npu": "npu",
     "use xnnpack": "xnnpack",
 }
+_ACCELERATORS = {
+    "gpu": re.compile(r"GPU|Gpu|Metal|LITERT_(?:CL|OPENCL|OPENGL|GL|METAL|VULKAN)|ML_DRIFT"),
+    "npu": re.compile(r"Dispatch"),
+}
 
 
 class Coverage(NamedTuple):
@@ -35,6 +40,7 @@ class Delegates:
     outcomes: dict[str, Delegation | None] = field(default_factory=dict)
     coverage: list[Coverage] = field(default_factory=list)
     xnnpack_created: bool = False
+    gpu_initialised: bool = False
     dynamic_shapes_at: int | None = None
     failure: Line | None = None  # its text is the message alone
 
@@ -67,6 +73,10 @@ class Delegates:
     def _xnnpack(self, line: Line) -> None:
         self.xnnpack_created = True
 
+    @rule(r"Initiali[sz](?:ing|ed) (?:OpenCL|OpenGL|Metal|WebGPU|Vulkan)-based API.*")
+    def _gpu(self, line: Line) -> None:
+        self.gpu_initialised = True
+
     @rule(r"Attempting to use a delegate that only supports static-sized tensors.*")
     def _dynamic_shapes(self, line: Line) -> None:
         self.dynamic_shapes_at = line.number
@@ -97,7 +107,9 @@ class Delegates:
         asked = self._asked(benchmark)
         # XNNPACK takes what an accelerator leaves, and has a label of its own.
         main = [name for name in asked if name != "xnnpack"] or asked
-        if main or benchmark.has_header:
+        # LiteRT 2's benchmark_model lists no accelerator, so its silence does not mean the CPU.
+        listed = not benchmark.is_litert or "accelerators" in benchmark.parameters
+        if main or (benchmark.has_header and (listed or self.xnnpack_created or self.coverage)):
             run.labels["delegate"] = "+".join(main) or "cpu"
         if xnnpack := self._xnnpack_label(benchmark, "xnnpack" in asked):
             run.labels["xnnpack"] = xnnpack
@@ -118,6 +130,11 @@ class Delegates:
         names = {name for label, name in _SWITCHES.items() if given(label) == "1"}
         if given("external delegate path"):
             names.add("external")
+        names.update(re.findall("[gn]pu", given("accelerators", "").lower()))
+        if benchmark.is_litert:
+            takers = " ".join(each.delegate for each in self.coverage)
+            names.update(name for name, known in _ACCELERATORS.items() if known.search(takers))
+            names.update(["gpu"] if self.gpu_initialised else [])
         return sorted(names.union(self.outcomes))
 
     def _xnnpack_label(self, benchmark: Benchmark, asked: bool) -> str | None:
@@ -128,7 +145,8 @@ class Delegates:
             return "default"
         if benchmark.parameters.get("use xnnpack") == "0":
             return "false"
-        return "default" if VERBOSE in benchmark.parameters else None
+        listed = VERBOSE in benchmark.parameters and not benchmark.is_litert
+        return "default" if listed else None
 
     def _coverage_of(self, main: list[str]) -> Coverage | None:
         if len(main) > 1:

@@ -54,6 +54,7 @@ class Subgraph:
     ended: bool = False
     tensors: dict[int, TensorRow] = field(default_factory=dict)
     estimates: dict[str, int] = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)  # from the status block after a state
     dumps: list[Dump] = field(default_factory=list)
     nodes: dict[int, Node] = field(default_factory=dict)
     plan_length: int | None = None
@@ -188,6 +189,14 @@ class Printouts:
         if self._subgraph:
             self._subgraph.ended = True
         self._subgraph = self._dump = None
+
+    @rule(rf"Subgraph#({INT}) Arena \((Normal|Persistent)\) ({INT}) \(\S+%\)")
+    def _status(self, line: Line, index: str, kind: str, size: str) -> None:
+        arena = kind.lower()
+        own = next((each for each in reversed(self.subgraphs) if each.index == int(index)), None)
+        if not own or arena in own.sizes:
+            self.subgraphs.append(own := Subgraph(line.number, int(index), ended=True))
+        own.sizes[arena] = int(size)
 
     def _begin_dump(self, line: Line, arena: str | None) -> Dump:
         dump = Dump(line.number, arena)

@@ -1,33 +1,18 @@
 """The operator profile as printed, on the console or as CSV: phases, sections and rows."""
 
-import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.spreadsheet import header_delimiter, split_rows
-from logpipe.formats.tflite.grammar import FIXED, INT, Damaged, NextRun, rule
+from logpipe.formats.tflite.grammar import INT, NextRun, rule
+from logpipe.formats.tflite.rows import KERNEL, LITERT_NAME, Row, console_row, csv_row, summary_row
 from logpipe.formats.tflite.stats import STATS, parse_stats
 
 Phase = Literal["init", "regular"]
 
-# Types and names hold nearly anything, so a row is known by its two percentages.
-_SHARE = rf"{FIXED}|-?nan|inf"
-_CELLS = re.compile(rf" ({FIXED}) ({_SHARE})% (?:{_SHARE})% -?{FIXED} ({INT}) (?=\S)", re.ASCII)
-_START_AND_FIRST = re.compile(r"(?: -?\d{1,15}\.\d{3}){1,2}$", re.ASCII)
-_COMMA_IN_CSV_NAME = re.compile(r"\t ?| {2,}")
-_CSV_COLUMNS = ("nodetype", "first", "avgms", "timescalled")
-
-
-class Row(NamedTuple):
-    """The numbers stay text until the decimal mark of a whole CSV table is known."""
-
-    line: int
-    op_type: str
-    name: str
-    avg_ms: str
-    percent: str
-    calls: str
+_CSV_COLUMNS = ("nodetype", "avgms", "timescalled")
+_LITERT_RULE = "=" * 45  # the older profiler draws 30 on each side of a heading
 
 
 @dataclass
@@ -38,14 +23,29 @@ class Section:
     phase: Phase | None
     subgraph: int | None
     inside_delegate: bool
-    rows: dict[str, Row] = field(default_factory=dict)  # by name, which the printer keeps unique
+    name: str | None = None
+    # By a key that only a line printed twice repeats.
+    rows: dict[str, Row] = field(default_factory=dict)
     top_rows: dict[str, Row] = field(default_factory=dict)
+    type_rows: dict[str, Row] = field(default_factory=dict)  # kept only if there are no others
+    nodes_of_type: dict[str, int] = field(default_factory=dict)
+    is_litert: bool = False
+    passes: int | None = None
     rows_ended: bool = False
     row_count: int | None = None
     total_ms: float | None = None
     closed: bool = False
     delimiter: str | None = None
-    has_start_column: bool = False
+    columns: list[str] = field(default_factory=list)
+
+    @property
+    def listed(self) -> list[Row]:
+        """The rows of its most detailed table."""
+        return list((self.rows or self.top_rows or self.type_rows).values())
+
+    @property
+    def by_type_only(self) -> bool:
+        return bool(self.type_rows)
 
 
 @dataclass
@@ -53,7 +53,8 @@ class Profile:
     sections: list[Section] = field(default_factory=list)
     dropped_events_at: int | None = None
     _phase: Phase | None = None
-    _graph: tuple[int | None, bool] | None = (None, False)  # of the section to come, if announced
+    # Of the section to come, if it was announced: its subgraph, inside_delegate and name.
+    _graph: tuple[int | None, bool, str | None] | None = (None, False, None)
     _table: dict[str, Row] | None = None  # where rows go now
 
     @rule(r"Profiling Info for Benchmark Initialization:")
@@ -68,19 +69,20 @@ class Profile:
             raise NextRun
         for section in self.sections:
             section.phase = "init"
-        self._phase, self._graph, self._table = "regular", (None, False), None
+        self._phase, self._graph, self._table = "regular", (None, False, None), None
 
-    @rule(rf"(?:Primary graph|Subgraph \(index: ({INT})).{{0,500}} profile:|Primary graph profile:")
-    def _graph_heading(self, line: Line, index: str | None) -> None:
-        self._graph, self._table = (int(index or 0), False), None
+    @rule(rf"(?:Primary graph|Subgraph \(index: ({INT}))(.{{0,500}}) profile:")
+    def _graph_heading(self, line: Line, index: str | None, rest: str) -> None:
+        name = rest.partition("name: ")[2].removesuffix(")") or None
+        self._graph, self._table = (int(index or 0), False, name), None
 
     @rule(r"Delegate internal:")
     def _delegate_heading(self, line: Line) -> None:
-        self._graph, self._table = (None, True), None
+        self._graph, self._table = (None, True, None), None
 
     @rule(r"=+ Run Order =*")
     def _run_order(self, line: Line) -> None:
-        if self._graph or self.sections[-1].rows or self.sections[-1].top_rows:
+        if self._graph or self.sections[-1].listed:
             self._begin_section(line)
         self._table = self.sections[-1].rows
 
@@ -92,16 +94,18 @@ class Profile:
         self._table = self.sections[-1].top_rows
 
     @rule(r"(?i:\W{0,3}node type\W+(?:start\W+)?first\W.*)")
-    def _header(self, line: Line) -> None:
+    def header(self, line: Line) -> None:
         # A spreadsheet takes the headings for formulas, so the header must do without them.
         if self._table is None:
             self._run_order(line)
         elif self._table:
             self._top(line)
         section = self.sections[-1]
-        section.has_start_column = "start" in line.text.lower()
-        if "[" not in line.text:
-            section.delimiter = header_delimiter(line.text, _CSV_COLUMNS)
+        if "[" not in line.text and (delimiter := header_delimiter(line.text, _CSV_COLUMNS)):
+            [row] = split_rows([line], delimiter)
+            section.delimiter, section.columns = delimiter, [cell.lower() for cell in row.cells]
+            while not section.columns[-1]:
+                section.columns.pop()
 
     @rule(rf"Number of nodes executed: ({INT})")
     def _row_count(self, line: Line, count: str) -> None:
@@ -110,12 +114,23 @@ class Profile:
 
     @rule(r"=+ Summary by node type.*|(?i:\W{0,3}node type\W+count\W.*)")
     def _summary(self, line: Line) -> None:
+        if self._graph or (self.sections[-1].type_rows and self._table is None):
+            self._begin_section(line)
+        section = self.sections[-1]
+        self._close()
+        if not (section.rows or section.top_rows):
+            self._table = section.type_rows
+            section.is_litert |= line.text.lstrip().startswith(_LITERT_RULE)
+
+    @rule(r"=+ Delegate Statistics =*")
+    def _delegate_statistics(self, line: Line) -> None:
         self._close()
 
     @rule(rf"(?:Subgraph \(.{{0,500}}\) )?Timings \(microseconds\): ({STATS})")
     def _timings(self, line: Line, stats: str) -> None:
         if (section := self._close()) and section.total_ms is None:
-            section.total_ms = parse_stats(stats).mean
+            total = parse_stats(stats)
+            section.total_ms, section.passes = total.mean, total.n
 
     @rule(r"Memory \(bytes\): count=.*|\d+ nodes observed")
     def _footer(self, line: Line) -> None:
@@ -147,28 +162,17 @@ class Profile:
         if self._table is None or text.count("%") < 2:
             return False
         section = self.sections[-1]
-        row = _csv_row(line, section) if section.delimiter else _console_row(line, text)
+        if self._table is section.type_rows:
+            row, nodes = summary_row(line, text)
+            section.nodes_of_type[row.op_type] = nodes
+            section.is_litert |= row.op_type.startswith(KERNEL)
+        elif section.delimiter:
+            row = csv_row(line, section.delimiter, section.columns)
+        else:
+            row = console_row(line, text)
+        # LiteRT 2's names are only numbers, which start again in each partition and subgraph.
+        numbered = LITERT_NAME.fullmatch(row.name) is not None
+        section.is_litert |= numbered
         if line.whole:
-            self._table.setdefault(row.name, row)
+            self._table.setdefault(text if numbered else row.name, row)
         return True
-
-
-def _console_row(line: Line, text: str) -> Row:
-    cells = _CELLS.search(text)
-    if not cells:
-        raise Damaged
-    op_type = _START_AND_FIRST.sub("", text[: cells.start()])
-    return Row(line.number, op_type, text[cells.end() :], *cells.groups())
-
-
-def _csv_row(line: Line, section: Section) -> Row:
-    """Commas in a type are not quoted, and those in a name are written as tabs."""
-    [(_, cells, _)] = split_rows([line], section.delimiter or ",")
-    percent = next((index for index, cell in enumerate(cells) if cell.endswith("%")), 0)
-    type_cells = percent - 2 - section.has_start_column
-    name = ", ".join(filter(None, cells[percent + 4 :]))
-    if type_cells < 1 or not name or not cells[percent + 1].endswith("%"):
-        raise Damaged
-    op_type, name = ", ".join(cells[:type_cells]), _COMMA_IN_CSV_NAME.sub(", ", name)
-    avg_ms, share, _, _, calls = cells[percent - 1 : percent + 4]
-    return Row(line.number, op_type, name, avg_ms, share.rstrip("% "), calls)

@@ -24,9 +24,23 @@ _LANDMARKS = Landmarks(
     r"|Min num runs: \[|Num runs: \[|Graph: \[|Initialized session in |Running benchmark for "
     r"|Average inference timings in|Inference timings in us|Model initialization: |STARTING!"
     r"|Profiling Info for Benchmark|Operator-wise Profiling|={30} Run Order|={14}Summary of All"
-    r"|Number of nodes executed: ",
+    r"|Number of nodes executed: |INFO benchmark_litert_model: |Loading model from: "
+    r"|-{14}Memory Arena Status",
     lead=_LEVELS,
-    others=r"kTfLiteArenaRw|life_span: |times called|Warmup \(first\)|count=\d+ (?:first|curr)=",
+    others=r"kTfLiteArenaRw|Arena \(Normal|life_span: |times called|Warmup \(first\)"
+    r"|count=\d+ (?:first|curr)=",
+    long=(
+        # A profile's row and headers, then a benchmark's lines, then a dump's and a state's.
+        r"[^%a-zA-Z]*+[a-zA-Z][^%]*\d%[ \t]+[\d.]+%[ \t]+[-\d.]+[ \t]+\d+"
+        r"(?:[ \t]+[^\s%][^%]*(?:\]|[:/](?:\d+|ld)))?"
+        r"|[^%]*\[[Nn]ode type\][^=]*\[(?:Name|times called)\]"
+        r"|[^=]*count=\d+(?: \w+=[\d.e+]+){5,9}"
+        r"|[^=]*(?:Running benchmark for [a-z\d .]*seconds\."
+        r"|timings in us: [^=]*Inference \(avg\): [\d.e+]+"
+        r"|\(MB\): init=[\d.]+ overall=[\d.]+)"
+        r"|[^%]*Node \d+: [^%]*%, \d+ live tensors: \[[\d,-]*\]"
+        r"|Tensor +\d+ [^/]*(?:/[^ ][^/]*)* / [^)]*(?:\(null\)[^)]*)?, -?\d+\)"
+    ),
 )
 _LOOKS_LIKE_A_RECORD = re.compile(
     r"life_span: |utilization rate: |Total size is \S+ bytes \(| curr=|nference timings in"
@@ -74,7 +88,7 @@ class Process:
             if self._take(line, shortened):
                 damaged = shortened != text
             else:
-                self._now.benchmark.keep_error_line(text, bool(level and level[1]))
+                self._now.benchmark.keep_error_line(line, text, bool(level and level[1]))
                 damaged = bool(_LOOKS_LIKE_A_RECORD.search(text[:1000]))
         except Damaged:
             damaged = True
@@ -88,7 +102,7 @@ class Process:
         for transcript in (*self._done, self._now):
             # A start with nothing after it is a run cut short, if the log has shown what it is.
             if transcript.recognised or (transcript.benchmark.only_started and context.runs):
-                transcript.add_run(context)
+                transcript.add_runs(context)
             elif transcript.damaged and (self._done or not self._unnamed):
                 context.note(transcript.damage())
 
@@ -96,6 +110,8 @@ class Process:
         match = _GRAMMAR.match(text)
         if not match and self._now.profile.take_row(line, text):
             return True
+        if not match and "times called" in text and "avg_ms" in text and "first" in text:
+            match = Match(Profile, Profile.header, [])  # its columns were moved
         if not match and text.endswith((",", ";", '"')):  # a spreadsheet padded or quoted it
             match = _GRAMMAR.match(text.strip(',;" ').replace('"', "").replace(";", ", "))
         if not match:

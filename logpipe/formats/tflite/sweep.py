@@ -11,6 +11,7 @@ from logpipe.formats.tflite.stats import STATS, Stats, parse_stats
 
 _CPU = re.compile(r"cpu w/ (\d+) threads( \(xnnpack)?")
 _ACCELERATOR = re.compile(r"gpu|nnapi|hexagon|coreml")
+_GPU_PRECISIONS = {"gpu-fp16": "fp16", "gpu-default": "fp32"}
 
 
 class Entry(NamedTuple):
@@ -61,4 +62,6 @@ def _labels(option: str) -> dict[str, str]:
         if cpu[2]:
             return {"delegate": "xnnpack", "threads": cpu[1], "xnnpack": "true"}
         return {"delegate": "cpu", "threads": cpu[1], "xnnpack": "false"}
+    if option in _GPU_PRECISIONS:
+        return {"delegate": "gpu", "precision": _GPU_PRECISIONS[option]}
     return {"delegate": _ACCELERATOR.findall(option)[0]}

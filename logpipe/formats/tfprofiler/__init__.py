@@ -8,7 +8,7 @@ from logpipe.formats.tfprofiler import database, export
 _SIGNATURE = re.compile(b"|".join(map(re.escape, database.MAGIC)))
 
 FORMATS = (
-    Format("tfprofiler-csv", 1, Detect(export.MARKERS), export.read),
+    Format("tfprofiler-csv", 2, Detect(export.MARKERS), export.read),
     Format(
         "tfprofiler-database",
         version=1,

@@ -1,12 +1,15 @@
 """`model_report.csv`, or several of them joined into one file."""
 
 from logpipe.formats.api import ParseContext
+from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import read_lines
-from logpipe.formats.common.spreadsheet import Numbers, Row, Table, key, read_tables
+from logpipe.formats.common.spreadsheet import Numbers, Row, Table, boolean, key, read_tables
 from logpipe.formats.tfprofiler.results import DELEGATES, Figures, add_run, whole_number
 from logpipe.model.problems import Code, InputRejected, Problem
 
 MARKERS = ("model init time",)
+# A prefix ends with a blank; anything else before the heading is a column that was moved.
+_LANDMARKS = Landmarks("Model type", lead=r".*[,;\t|\"]$", others="(?i:model init time)")
 
 _FIGURES = (  # in the order of `Figures`
     "FPS",
@@ -28,7 +31,7 @@ _COLUMNS = _TEXTS | _NUMBERS  # every row fills these; only `Exception` may be e
 
 def read(context: ParseContext) -> None:
     file = context.files[0]
-    tables = read_tables(read_lines(file), ("modelinittimems", "meantimems"))
+    tables = read_tables(read_lines(file, _LANDMARKS), ("modelinittimems", "meantimems"))
     reports = [_usable_rows(context, table) for table in tables]
     rows = [row for report in reports for row in report]
     numbers = Numbers(file.path, ((line, row[each]) for line, row in rows for each in _NUMBERS))
@@ -77,17 +80,21 @@ def _add_row(
     values = {column: numbers.read(row[column], line) for column in _NUMBERS}
     threads, *figures = values.values()
     model, size = row["modeltype"].lower(), row["inputsize"].lower()
+    xnnpack = boolean(row["xnnpack"])
     labels = {
         "model": model,
         "delegate": key(row["device"]),
         "threads": whole_number(threads),
-        "xnnpack": row["xnnpack"].lower(),
+        "xnnpack": None if xnnpack is None else str(xnnpack).lower(),
         "input_size": None if size.startswith("-") else size,
         "precision": key(row["type"]),
         # Every user model is called custom, so joined exports must not pass for repeats.
         "report": str(report) if report and model.startswith("custom") else None,
     }
     run = add_run(context, line, labels, Figures(*figures), row.get("exception", ""))
+    if xnnpack is None:
+        message = f"XNNPACK is {row['xnnpack'][:40]!r}, not true or false, so it gave no label."
+        run.note(Code.BAD_VALUES, message, line=line)
     for column, value in values.items():
         if value is None and row[column].lower() != "nan":
             message = f"{_NUMBERS[column]} is {row[column][:40]!r}, not a number, and was left out."
