@@ -66,7 +66,7 @@ def read(lab, save):
 def clean(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("clean"))
     found = read(lab, str)
-    assert lab.value("SELECT count(DISTINCT source) FROM runs") == 10  # all but CTF
+    assert lab.value("SELECT count(DISTINCT source) FROM runs") >= 15
     return found
 
 

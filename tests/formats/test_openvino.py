@@ -193,12 +193,13 @@ def test_each_execution_in_a_file_is_a_run_with_its_own_status(lab):
 def test_labels(lab):
     hetero = text("2022.3/benchmark_app.log").replace("] CPU\n", "] CPU\n[ INFO ] HETERO\n")
     lab.write({"a.log": hetero, "b.log": text("2026-json/benchmark_app.log")}).ingest()
-    common = {"batch": "1", "profiled": "true", "shape": "1x3x96x96", "precision": "fp32"}
+    common = {"batch": "1", "profiled": "true", "precision": "fp32"}
     assert lab.column("SELECT labels FROM runs ORDER BY run") == [
         common
         | {"model": "tiny_cnn", "delegate": "hetero:cpu", "threads": "2"}
-        | {"api": "async", "requests": "1"},
-        common | {"delegate": "cpu", "threads": "1", "api": "sync"},  # its network has no real name
+        | {"api": "async", "requests": "1", "shape": "1x3x96x96"},
+        # Its network has no real name.
+        common | {"delegate": "cpu", "threads": "1", "api": "sync", "shape": "1x440"},
     ]
 
 

@@ -206,7 +206,8 @@ def test_delegation_in_every_wording(lab):
 
 def test_stderr_finds_its_run_wherever_it_lands(lab):
     run = "Graph: [net.tflite]\n" + RESULTS
-    lab.write({"before": XNNPACK + run + run + XNNPACK + run, "after": run + XNNPACK + run})
+    after = (run + XNNPACK + run).replace("net", "other")  # or it would pass for a copy
+    lab.write({"before": XNNPACK + run + run + XNNPACK + run, "after": after})
     lab.ingest()
     assert by_file(lab, "labels['xnnpack']") == {
         "before": [("default",), (None,), ("default",)],

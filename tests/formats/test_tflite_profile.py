@@ -136,7 +136,7 @@ def test_every_way_of_losing_rows_draws_a_warning(lab):
     whole = table([("ADD", 1, 25, 1, "[a]:0"), ("MUL", 1.5, 75, 2, "[b]:1")], 4000)
     lab.write(
         {
-            "whole, twice": whole * 2,
+            "whole, twice": whole.replace("[a]", "[c]") * 2,
             "buffer": "Warning: Dropping ProfileBuffer event.\n" + whole,
             "row lost": re.sub(".*ADD.*\n", "", whole),
             "row garbled": whole.replace("1.000", "1.0?0"),

@@ -59,12 +59,12 @@ def split_lines(data: bytes, *, landmarks: Landmarks | None = None) -> Iterator[
 
 def find_markers(data: bytes, markers: Collection[str]) -> set[str]:
     """Find which of some lower-case literals the bytes hold, in any case."""
-    if len(data) > _BLOCK_BYTES:
+    if len(data) > _BLOCK_BYTES and markers:
         rows = _rows(data)
-        pattern = f"(?i-u){'|'.join(map(re.escape, markers))}"
-        text = "\n".join(rows.filter(rows.str.contains(pattern))).lower()
-    else:
-        text = decode(data).lower()
+        rows = rows.filter(rows.str.contains(f"(?i-u){'|'.join(map(re.escape, markers))}"))
+        found = rows.str.extract_many(list(markers), ascii_case_insensitive=True, overlapping=True)
+        return {marker.lower() for marker in found.explode().drop_nulls().unique()}
+    text = decode(data).lower()
     return {marker for marker in markers if marker in text}
 
 
