@@ -33,7 +33,7 @@ lint: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.dev$(HEADLESS)
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m docs.generate
 
 bench: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/python -m benchmarks

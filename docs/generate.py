@@ -1,13 +1,15 @@
 """Rewrites the parts of the manual that come from the code. `make docs` runs it."""
 
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from typer.testing import CliRunner
+
+import logpipe
+from docs.examples import EXAMPLE, ROOT, with_output
 from logpipe.cli import app
 from logpipe.formats import limits
 from logpipe.model.problems import Code
@@ -49,10 +51,8 @@ def commands() -> str:
     parts = []
     for command in app.registered_commands:
         name = getattr(command.callback, "__name__", "")
-        text = subprocess.check_output(
-            [sys.executable, "-m", "logpipe", name, "--help"],
-            env=os.environ | {"COLUMNS": "80"},
-            text=True,
+        text = (
+            CliRunner().invoke(app, [name, "--help"], prog_name="logpipe", terminal_width=78).output
         )
         parts.append(f"## {name}\n\n```text\n{text}```\n")
     return "\n".join(parts)
@@ -74,6 +74,16 @@ def fresh(page: Path) -> str:
     return _BLOCK.sub(lambda b: b[1] + makers[b[2]]() + b[3], page.read_text("utf-8"))
 
 
+def main(pages: Iterable[Path]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        samples = Path(folder, "logpipe.duckdb")
+        logpipe.ingest(ROOT / "sample_data", layout="{device}/{build}", db=samples)
+        for path in pages:
+            text = fresh(path)
+            if EXAMPLE.search(text):
+                text = with_output(text, Path(tempfile.mkdtemp(dir=folder)), samples)
+            path.write_text(text, "utf-8", newline="\n")
+
+
 if __name__ == "__main__":
-    for path in DOCS.glob("*.md"):
-        path.write_text(fresh(path), "utf-8", newline="\n")
+    main(map(Path, sys.argv[1:]) if sys.argv[1:] else [ROOT / "README.md", *DOCS.rglob("*.md")])

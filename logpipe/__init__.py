@@ -14,12 +14,27 @@ if TYPE_CHECKING:
     from logpipe.api.compare import compare
     from logpipe.api.history import history
     from logpipe.api.report import report
+    from logpipe.api.tables import frames, matrix, runs, top, utilization
     from logpipe.ingestion.api import ingest
     from logpipe.store.user_sql import query
 
-__all__ = ["LogpipeError", "check", "compare", "history", "ingest", "query", "report"]
+__all__ = [
+    "LogpipeError",
+    "check",
+    "compare",
+    "frames",
+    "history",
+    "ingest",
+    "matrix",
+    "query",
+    "report",
+    "runs",
+    "top",
+    "utilization",
+]
 
 _HOMES = {
+    **dict.fromkeys(("frames", "matrix", "runs", "top", "utilization"), "logpipe.api.tables"),
     "check": "logpipe.api.check",
     "compare": "logpipe.api.compare",
     "history": "logpipe.api.history",

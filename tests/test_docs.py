@@ -1,16 +1,12 @@
 """The manual's commands, queries and code run, and give what it shows."""
 
-import os
 import re
-import runpy
-import shlex
-import shutil
-import subprocess
-import sys
 
 import pytest
 
-from tests.support import LOGPIPE, ROOT, SAMPLES
+from docs.examples import EXAMPLE, with_output
+from docs.generate import fresh
+from tests.support import ROOT
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
@@ -22,50 +18,17 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
 
 
-def having(language):
-    return [page for page in PAGES if blocks(page, language)]
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(PAGES[page])])
+def test_examples_print_what_is_shown(fleet, tmp_path, page):
+    assert with_output(PAGES[page], tmp_path, fleet.db) == PAGES[page], "run `make docs`"
 
 
-@pytest.fixture
-def checkout(lab):
-    shutil.copytree(SAMPLES, lab.home / "sample_data")
-    shutil.copytree(ROOT / "sample_models", lab.home / "sample_models")
-    return lab
-
-
-@pytest.mark.parametrize("page", having("console"))
-def test_commands_print_what_is_shown(checkout, page):
-    for session in blocks(page, "console"):
-        for step in session.removeprefix("$ ").split("\n$ "):
-            command, _, shown = step.partition("\n")
-            printed = subprocess.run(
-                [*LOGPIPE, *shlex.split(command)[1:]],
-                cwd=checkout.home,
-                env=os.environ | {"PYTHONUNBUFFERED": "1"},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-            ).stdout
-            assert printed.strip() == shown.strip()
-
-
-@pytest.mark.parametrize("page", having("sql"))
-def test_queries_have_answers(fleet, page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    if page == "docs/export.md":
-        fleet.cli("export", "parquet", tmp_path / "tables")
-    for query in blocks(page, "sql"):
-        assert fleet.rows(query), query
-
-
-@pytest.mark.parametrize("page", [page for page in having("python") if "/formats/" not in page])
-def test_code_runs_as_a_script_without_a_main_guard(checkout, fleet, page):
-    fleet.cli("export", "parquet", checkout.home / "tables")
-    for code in blocks(page, "python"):
-        # A pool must start too, which these few logs would not need.
-        pool = "import logpipe.ingestion.executors as e; e.POOL_FROM_FILES = 1\n"
-        (script := checkout.home / "script.py").write_text(pool + code)
-        subprocess.run([sys.executable, script], cwd=checkout.home, check=True, timeout=300)
+def test_every_example_shows_its_output_and_none_is_an_error():
+    for page, text in PAGES.items():
+        examples = [each[0] for each in EXAMPLE.finditer(text)]
+        assert not re.search(r"^(error:|Traceback|No rows)", "".join(examples), re.M), page
+        if "/formats/" not in page:  # their code is the producer's
+            assert len(examples) == len(blocks(page, "(?:console|sql|python)")), page
 
 
 def test_every_command_and_flag_in_a_shell_example_exists():
@@ -82,7 +45,6 @@ def test_every_command_and_flag_in_a_shell_example_exists():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "<!-- generated" in PAGES[page]])
 def test_generated_pages_are_current(page):
-    fresh = runpy.run_path(str(ROOT / "docs/generate.py"))["fresh"]
     assert fresh(ROOT / page) == PAGES[page], "run `make docs`"
 
 

@@ -12,6 +12,7 @@ import typer.main
 import logpipe
 from logpipe.cli import app
 from logpipe.model.problems import Code
+from logpipe.store import schema
 from tests.support import ROOT, SAMPLES
 
 
@@ -56,11 +57,22 @@ def sql(fleet):
     yield from fleet.column(f"SELECT 'macro ' || function_name FROM duckdb_functions() {public}")
 
 
+def finding_codes():
+    """Every code that a rule's SQL can give."""
+    chosen = re.findall(
+        r"(?s)AS severity,(.*?)AS code", "".join(schema.scripts("findings").values())
+    )
+    return set(re.findall(r"'([a-z_]+)'", "".join(chosen)))
+
+
+def test_every_finding_is_in_the_manual():
+    page = (ROOT / "docs/findings.md").read_text("utf-8")
+    assert set(re.findall(r"^- `(\w+)` \((?:warning|info)", page, re.M)) == finding_codes()
+
+
 def codes():
     yield from (f"problem {code} {code.severity}" for code in Code)
-    rules = re.findall(
-        r"^\| `(\w+)` \| (?:warning|info)", (ROOT / "docs/findings.md").read_text(), re.M
-    )
+    rules = finding_codes()
     yield from (f"finding {code}" for code in rules)
 
 

@@ -1,8 +1,15 @@
 """The slowest passes of each run, with their causes, and how many passes miss a deadline."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
+from logpipe.errors import UsageError
 from logpipe.store.database import Database
+
+_DURATION = re.compile(r"\s*([0-9]{0,12}\.?[0-9]{1,20})\s*(us|ms|s|)\s*")
+_MS_PER_UNIT = {"us": 1e-3, "ms": 1, "": 1, "s": 1e3}
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ def summarise_paths(
 
 def slowest_frames(database: Database, chosen: str, k: int) -> list[Frame]:
     """List the `k` slowest passes of each run, slowest first."""
+    if k < 1:
+        raise UsageError(f"k must be 1 or more, not {k}.")
     [(run_ids, fastest)] = database.execute(
         f"""
         SELECT list(run_id), min(slowest[-1])
@@ -71,3 +80,18 @@ def slowest_frames(database: Database, chosen: str, k: int) -> list[Frame]:
         [min(run_ids), max(run_ids), fastest, min(k, 999_999)],
     )
     return [Frame(*row) for row in rows]
+
+
+def deadline_in_ms(given: str | float | None) -> float | None:
+    if given is None:
+        return None
+    found = _DURATION.fullmatch(str(given))
+    if not found or not float(found[1]):
+        raise UsageError(f"a deadline is a time above 0, such as 33ms or 0.5s, not {given!r}.")
+    return float(found[1]) * _MS_PER_UNIT[found[2]]
+
+
+def as_rows(frames: Sequence[Frame], paths: Sequence[PathSummary]) -> list[dict[str, Any]]:
+    """Give each frame its path's counts, as `--format json` prints them."""
+    counts = {(p.run, p.name): {"frames": p.frames, "missed": p.missed} for p in paths}
+    return [asdict(each) | counts[each.run, each.name] for each in frames]

@@ -1,7 +1,6 @@
 """`logpipe.check`."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 from logpipe.analysis.compare import limits_file
 from logpipe.analysis.compare.gate import Rules
@@ -10,6 +9,7 @@ from logpipe.analysis.compare.result import Comparison
 from logpipe.analysis.compare.sides import SideLike
 from logpipe.analysis.history import candidate
 from logpipe.analysis.history.check import check_sides
+from logpipe.api.verdict import finish
 from logpipe.defaults import THRESHOLD_PCT, PathLike
 
 
@@ -31,8 +31,4 @@ def check(
     rules = Rules(threshold_pct, limits_file.read(limits), ignore)
     with candidate.opened(side, db, where or {}) as sides:
         comparison = check_sides(sides, rules)
-    if out is None:
-        return comparison
-    from logpipe.reporting.comparison import page  # brings the template engine
-
-    return page.write(comparison, Path(out))
+    return finish(comparison, out)

@@ -1,7 +1,6 @@
 """`logpipe.compare`."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 from logpipe.analysis.compare import limits_file, sides
 from logpipe.analysis.compare.gate import Rules, compare_sides
@@ -9,6 +8,7 @@ from logpipe.analysis.compare.limits_file import LimitsLike
 from logpipe.analysis.compare.result import Comparison
 from logpipe.analysis.compare.sides import SideLike
 from logpipe.analysis.layers.groups import Grouping, GroupLike
+from logpipe.api.verdict import finish
 from logpipe.defaults import THRESHOLD_PCT, PathLike
 
 
@@ -37,8 +37,4 @@ def compare(
     rules = Rules(threshold_pct, limits_file.read(limits), ignore, require_all, grouping)
     with sides.opened(base, candidate, db, where or {}) as both:
         comparison = compare_sides(*both, rules)
-    if out is None:
-        return comparison
-    from logpipe.reporting.comparison import page  # brings the template engine
-
-    return page.write(comparison, Path(out))
+    return finish(comparison, out)

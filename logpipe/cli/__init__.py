@@ -8,9 +8,12 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from logpipe.cli import (
     builds,
@@ -32,25 +35,33 @@ from logpipe.defaults import GC_THRESHOLD
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.text import for_terminal
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    ingest.ingest,
-    show.runs,
-    builds.builds,
-    top.top,
-    frames.frames,
-    show.utilization,
-    show.problems,
-    sql.sql,
-    report.report,
-    check.check,
-    compare.compare,
-    history.history,
-    matrix.matrix,
-    export.export,
-    edit.label,
-    edit.forget,
-):
+_QUESTIONS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [ingest.ingest, report.report],
+    "Whether a build got worse": [
+        check.check,
+        compare.compare,
+        history.history,
+    ],
+    "Where time and memory go": [top.top, frames.frames, show.utilization, matrix.matrix],
+    "What is stored": [show.runs, builds.builds, show.problems, sql.sql, export.export],
+    "Corrections": [edit.label, edit.forget],
+}
+
+
+class _ByQuestion(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for question, commands in _QUESTIONS.items():
+            names = [command.__name__ for command in commands]
+            with formatter.section(question):
+                formatter.write_dl(
+                    [(f"{name:11}", self.commands[name].get_short_help_str(200)) for name in names]
+                )
+
+
+app = typer.Typer(
+    cls=_ByQuestion, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in chain.from_iterable(_QUESTIONS.values()):
     app.command()(command)
 
 
@@ -74,9 +85,9 @@ def _root(
     \b
     Examples:
       logpipe ingest results/ --layout '{device}/{build}'
-      logpipe top -k 5
       logpipe report
-      logpipe compare build=409 build=412
+      logpipe check
+      logpipe top -k 5
 
     Exit codes: 0 success, 1 failure, 2 usage, 3 regression, 4 inconclusive.
     """

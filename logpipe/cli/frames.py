@@ -1,6 +1,5 @@
 """`logpipe frames`."""
 
-import re
 from dataclasses import asdict
 from typing import Annotated
 
@@ -9,11 +8,7 @@ import typer
 from logpipe import text
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows
-from logpipe.errors import UsageError
 from logpipe.rendering.tables import Column, plain
-
-_DURATION = re.compile(r"\s*([0-9]{0,12}\.?[0-9]{1,12})\s*(us|ms|s|)\s*")
-_MS_PER_UNIT = {"us": 1e-3, "ms": 1, "": 1, "s": 1e3}
 
 
 def frames(
@@ -35,21 +30,16 @@ def frames(
       logpipe frames -k 5 --where build=412
       logpipe frames --deadline 33ms
     """
-    from logpipe.analysis.frames import slowest_frames, summarise_paths
+    from logpipe.analysis.frames import as_rows, deadline_in_ms, slowest_frames, summarise_paths
     from logpipe.store.database import open_read_only
     from logpipe.store.selection import selected
 
-    deadline_ms = None if deadline is None else _milliseconds(deadline)
+    deadline_ms = deadline_in_ms(deadline)
     wanted = filters(where)
     with open_read_only(db) as database:
         chosen = selected(database, wanted)
-        paths = {(p.run, p.name): p for p in summarise_paths(database, chosen, deadline_ms)}
-        slowest = slowest_frames(database, chosen, k)
-    rows = [
-        asdict(each) | {"frames": path.frames, "missed": path.missed}
-        for each in slowest
-        for path in [paths[each.run, each.name]]
-    ]
+        paths = summarise_paths(database, chosen, deadline_ms)
+        rows = as_rows(slowest_frames(database, chosen, k), paths)
     columns = (
         Column("name", "path"),
         Column("frame", "frame", plain),
@@ -71,13 +61,6 @@ def frames(
     if deadline_ms is not None:
         totals += [Column("missed", f"over {text.milliseconds(deadline_ms)}", plain)]
         totals += [Column("share", "share", text.percent)]
-    summaries = [asdict(p) | {"share": (p.missed or 0) / p.frames} for p in paths.values()]
+    summaries = [asdict(p) | {"share": (p.missed or 0) / p.frames} for p in paths]
     emit("")
     emit_rows(summaries, totals, style, heading=lambda row: row["run"])
-
-
-def _milliseconds(given: str) -> float:
-    found = _DURATION.fullmatch(given)
-    if not found or not float(found[1]):
-        raise UsageError(f"--deadline takes a time above 0, such as 33ms or 0.5s, not {given!r}.")
-    return float(found[1]) * _MS_PER_UNIT[found[2]]

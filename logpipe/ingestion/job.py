@@ -1,5 +1,6 @@
 """What an ingest is asked to do, and what it says it did."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,13 @@ class IngestResult:
         """Something was recognised, and nothing that had to be read was refused."""
         failed = any(problem["severity"] == "error" for problem in self.problems)
         return bool(self.runs or self.models or self.unchanged) and not failed
+
+    def __repr__(self) -> str:
+        counts = Counter(f"{run['source']} runs, {run['status']}" for run in self.runs)
+        counts.update({"model files": len(self.models), "already stored": self.unchanged})
+        counts.update(f"{each['severity']}: {each['code']}" for each in self.problems)
+        rows = (f"{count:>8,}  {what}" for what, count in counts.items() if count)
+        return "\n".join([f"IngestResult(ok={self.ok})", *rows])
 
 
 class Observer(NamedTuple):

@@ -1,11 +1,7 @@
-"""The questions that the commands ask."""
+"""The views that commands print as they are, each in its own order."""
 
-from typing import Any
-
-from logpipe.store.database import Database
+from logpipe.store.database import Database, Rows
 from logpipe.store.selection import Where, selected
-
-Rows = list[dict[str, Any]]
 
 _ORDERS = {
     "runs": "run",
@@ -15,7 +11,9 @@ _ORDERS = {
 }
 
 
+def view_sql(database: Database, name: str, where: Where | None) -> str:
+    return f"SELECT * FROM {name} WHERE {selected(database, where)} ORDER BY {_ORDERS[name]}"
+
+
 def view(database: Database, name: str, where: Where | None) -> Rows:
-    return database.rows(
-        f"SELECT * FROM {name} WHERE {selected(database, where)} ORDER BY {_ORDERS[name]}"
-    )
+    return database.rows(view_sql(database, name, where))

@@ -100,7 +100,8 @@ def _views_script() -> str:
     # The rules go straight into `findings`: a view of each would double the time to define them.
     rules = " UNION ALL BY NAME ".join(f"({rule})" for rule in scripts("findings").values())
     script = "\n".join([*scripts("core").values(), *scripts("views").values()])
-    return script.replace("{rules}", rules)
+    # DuckDB 2 stores if() as a function that 1.2 does not have, so a macro takes its place.
+    return re.sub(r"\bif\(", "_logpipe.if_else(", script.replace("{rules}", rules))
 
 
 def _views_digest() -> str:

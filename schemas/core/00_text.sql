@@ -1,5 +1,8 @@
 -- Numbers and names as messages show them. A test holds these equal to logpipe/text.py.
 
+-- Every call of DuckDB's own `if` becomes this, which older shells can run too.
+CREATE MACRO _logpipe.if_else(holds, if_so, if_not) AS CASE WHEN holds THEN if_so ELSE if_not END;
+
 CREATE MACRO _logpipe.figure(x) AS
 format(
     CASE WHEN x = 0 OR abs(x) >= 100 THEN '{:,.0f}' WHEN abs(x) >= 10 THEN '{:.1f}'

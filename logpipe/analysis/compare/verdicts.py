@@ -37,7 +37,11 @@ def judge(
     figures: Sequence[Measured], thresholds: Thresholds, estimator: Estimator | None = None
 ) -> list[MetricChange]:
     tests = [test for each in figures if each.pairs for test in _tests(each, thresholds, estimator)]
-    family = _correct([test for test in tests if not test.alone], inference.ALPHA)
+    # A tail is here only because it stood out in every run, so tails are a family of their own.
+    tails = [test for test in tests if not test.alone and test.measured.key.metric == "latency_p99"]
+    _correct(tails, inference.ALPHA)
+    rest = [t for t in tests if not t.alone and t.measured.key.metric != "latency_p99"]
+    family = _correct(rest, inference.ALPHA)
     _correct([test for test in tests if test.alone], inference.DEVICE_ALPHA)
     return [_row(test, family) for test in tests]
 

@@ -8,8 +8,8 @@ from logpipe.text import for_markdown
 _MOST_ROWS = 40  # a comment has a size limit, and a reader has less patience than that
 
 
-def render(comparison: Comparison) -> str:
-    summary = summarise(comparison, _MOST_ROWS)
+def render(comparison: Comparison, most_rows: int = _MOST_ROWS) -> str:
+    summary = summarise(comparison, most_rows)
     blocks = [
         f"**{summary.verdict}** {for_markdown(f'{summary.sides}: {summary.reason}')}",
         for_markdown("; ".join(summary.coverage)),

@@ -8,6 +8,7 @@ from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.inference import MOST_RUNS
 from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, MetricChange
 from logpipe.model.labels import format_labels
+from logpipe.model.metrics import SLOWEST_PAD
 from logpipe.rendering.tables import Column
 from logpipe.reporting.comparison import where
 from logpipe.reporting.comparison.arranging import (
@@ -72,13 +73,16 @@ def summarise(comparison: Comparison, most_rows: int) -> Summary:
 
 def _shown_rows(comparison: Comparison) -> list[MetricChange]:
     """Order the rows, worst group first. Where only single devices fail, theirs come before it."""
-    order = group_order(comparison)
+    order, pad = group_order(comparison), SLOWEST_PAD.name
     worst = failing_alone(comparison)
     devices = list(dict.fromkeys((group_of(row), row.device) for row in worst))[:_DEVICES]
     own = [row for row in comparison.metrics if (group_of(row), row.device) in devices]
     own.sort(key=lambda row: devices.index((group_of(row), row.device)))
     fleet = [row for row in comparison.metrics if row.device is None]
-    return sorted([*own, *fleet], key=lambda row: order[group_of(row)])
+    # The slowest pad is worth a row only where it says more than the sinks' own rows.
+    sinks = {(group_of(r), r.verdict) for r in fleet if r.metric == "throughput" and r.name != pad}
+    rows = [r for r in (*own, *fleet) if r.name != pad or (group_of(r), r.verdict) not in sinks]
+    return sorted(rows, key=lambda row: order[group_of(row)])
 
 
 def _reason(comparison: Comparison, names: Names) -> str:

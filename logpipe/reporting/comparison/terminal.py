@@ -13,8 +13,8 @@ _INDENT = "  "
 _LISTS = ("Worst devices",)  # sections of names with figures; the others are prose
 
 
-def render(comparison: Comparison) -> str:
-    summary = summarise(comparison, _MOST_ROWS)
+def render(comparison: Comparison, most_rows: int = _MOST_ROWS) -> str:
+    summary = summarise(comparison, most_rows)
     lines = [
         _filled([f"{summary.verdict}  {summary.sides}:", summary.reason]),
         _filled([f"{part} |" for part in summary.coverage]).removesuffix(" |"),
