@@ -7,15 +7,13 @@ import math
 import re
 from statistics import fmean
 
-from logpipe.formats.api import File
-from logpipe.formats.common.lines import decode
+from logpipe.formats.api import HEAD_BYTES, File
+from logpipe.formats.common.lines import read_lines, split_lines
 from logpipe.formats.trtexec.launch import NUMBER, Launch, layer_series, time_series
 from logpipe.model.problems import Code
 
-_TIMES = re.compile(rb'\W*\[\s*\{[^{}]*"(?:start|end)ComputeMs"')
-_PROFILE = re.compile(
-    rb'\W*\[\s*\{\s*"count"\s*:\s*(\d{1,12})\s*\}\s*,\s*\{\s*"name".*"timeMs"', re.S
-)
+_TIMES = re.compile(r'\[\s*\{[^{}]*"(?:start|end)ComputeMs"')
+_PROFILE = re.compile(r'\[\s*\{\s*"count"\s*:\s*(\d{1,12})\s*\}\s*,\s*\{\s*"name".*?"timeMs"')
 _QUERY = re.compile(r"\{([^{}]*)\}")
 _LAYER = re.compile(r'"name"\s*:\s*"(.*?)"\s*,\s*("timeMs"[^{}]*)\}')
 _FIELD = re.compile(rf'"(\w+)"\s*:\s*({NUMBER})\s*(?:,|$)')
@@ -30,16 +28,18 @@ _WARM_UP_MS = 200
 
 def option_of(head: bytes) -> str | None:
     """Name the flag that writes a file which starts so."""
-    return (
-        "exportTimes" if _TIMES.match(head) else "exportProfile" if _PROFILE.match(head) else None
-    )
+    if b'Ms"' not in head or b"TensorRT.trtexec" in head:
+        return None
+    text = " ".join(line.text for line in split_lines(head))
+    if _TIMES.search(text):
+        return "exportTimes"
+    return "exportProfile" if _PROFILE.search(text) else None
 
 
 def add(launch: Launch, file: File) -> bool:
     """Put an export's figures in place of the console's. Return False if they disagree."""
-    data = file.read()
-    text = decode(data)
-    profile = _PROFILE.match(data[:2048])
+    text = " ".join(line.text for line in read_lines(file))
+    profile = _PROFILE.search(text, 0, HEAD_BYTES)
     if profile:
         fits, unread = _add_layers(launch, text, int(profile[1]))
     else:

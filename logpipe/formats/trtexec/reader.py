@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from logpipe.formats.api import Claim, File, ParseContext
+from logpipe.formats.api import HEAD_BYTES, Claim, File, ParseContext
 from logpipe.formats.trtexec import console, exports
 from logpipe.formats.trtexec.launch import Launch
 from logpipe.model.problems import Code
@@ -10,7 +10,7 @@ from logpipe.model.problems import Code
 
 def claim(files: Sequence[File]) -> Iterator[Claim]:
     """Claim the exports of a folder, each with the console that names it, or with the only one."""
-    left = [file for file in files if b"Ms" in file.head and exports.option_of(file.head)]
+    left = [file for file in files if exports.option_of(file.head)]
     if not left:
         return
     consoles = [file for file in files if b"TensorRT.trtexec" in file.head]
@@ -26,7 +26,7 @@ def claim(files: Sequence[File]) -> Iterator[Claim]:
 
 
 def read(context: ParseContext) -> None:
-    kinds = [(file, exports.option_of(file.read(0, 2048))) for file in context.files]
+    kinds = [(file, exports.option_of(file.read(0, HEAD_BYTES))) for file in context.files]
     launches = [each for file, kind in kinds if not kind for each in console.read(context, file)]
     alone: dict[str, Launch] = {}
     for file, kind in kinds:
