@@ -8,13 +8,14 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from logpipe.formats.common.lines import Line
-from logpipe.formats.common.spreadsheet import Numbers, read_tables, split_rows
+from logpipe.formats.common.spreadsheet import Numbers, header_delimiter, read_tables, split_rows
 
-_OBJECT = re.compile(r'\{\s*"(?=build_commit|avg_ns)')  # as printed, or with its keys sorted
+_OBJECT = re.compile(r'\{(?=[^{}]*"(?:build_commit|avg_ns)")')
 _RATE = re.compile(r"(\d{1,9}[.,]\d+)[^\d.,]{1,8}(\d{1,9}[.,]\d+)")  # code pages spoil the ±
 _BUILD = re.compile(r"build: ([0-9a-f]{7,40}) \(")
 _COLUMNS = {"model": "model_type", "backend": "backends", "threads": "n_threads"}
 _COLUMNS |= {"ngl": "n_gpu_layers", "fa": "flash_attn", "mmap": "use_mmap", "sm": "split_mode"}
+_REQUIRED = ("avgts", "stddevts", "ngen")
 _NUMBERS = ("avg_ns", "stddev_ns", "avg_ts", "stddev_ts")
 
 
@@ -41,9 +42,9 @@ def from_json(lines: Sequence[Line]) -> Iterator[Record]:
 
 def from_csv(lines: Sequence[Line], path: str) -> Iterator[Record]:
     lines = [line for line in lines if not line.text.startswith(("|", "{"))]
-    by_number = {line.number: line for line in lines}
-    for table in read_tables(lines, ("avgts", "stddevts", "ngen")):
-        names = next(split_rows([by_number[table.line]], table.delimiter)).cells
+    headers = [line for line in lines if header_delimiter(line.text, _REQUIRED)]
+    for header, table in zip(headers, read_tables(lines, _REQUIRED), strict=True):
+        names = [name.lower() for name in next(split_rows([header], table.delimiter)).cells]
         rows = [(row, dict(zip(names, row.cells, strict=False))) for row in table.rows]
         rows = [(row, cells) for row, cells in rows if len(cells) > len(names) // 4]
         cells_of_numbers = (

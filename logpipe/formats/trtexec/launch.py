@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from logpipe.model.runs import Run
 from logpipe.model.series import Kind, Series
 
-NUMBER = r"\d{1,15}(?:\.\d+)?(?:e[+-]?\d\d?)?"
+NUMBER = r"\d{1,15}(?:\.\d+)?(?:[eE][+-]?\d\d?)?"
 _PRECISIONS = ("best", "int4", "int8", "fp8", "bf16", "fp16")
 _KINDS: dict[str, Kind] = {"inference": "path", "enqueue": "overhead"}
 
