@@ -87,8 +87,8 @@ compared AS (
             list_contains(list(feeder) FILTER (backed_up AND NOT dropping) OVER of_run, thread), false
         ) AS blocked,
         coalesce(
-            list_has_any(list(thread) FILTER (dropping) OVER of_run, upstream_threads), false
-        ) AS after_drops,
+            list_intersect(list(thread) FILTER (dropping) OVER of_run, upstream_threads), []
+        ) AS drops_upstream,
         bool_or(backed_up) OVER of_run AS any_backed_up,
         max(slowest.busy) OVER of_run AS most_busy,
         max(queue_ms) OVER of_run AS longest_queue_ms
@@ -101,10 +101,10 @@ SELECT
     coalesce(slowest.n >= 10 AND CASE
         WHEN head_role = 'queue' AND NOT (backed_up OR dropping) THEN
             load >= 0.97 AND coalesce(wait_ms, queue_ms) >= 2 AND (behind OR slowest.wanted_rate IS NULL)
-        WHEN head_role IN ('queue', 'source') AND blocked THEN load >= 0.97 AND behind
+        WHEN blocked THEN load >= 0.97 AND behind
         WHEN head_role IN ('queue', 'source') AND (behind OR dropping) THEN load >= 0.8
         WHEN head_role = 'queue' THEN load >= if(slowest.wanted_rate IS NULL, 0.9, 0.97)
-        WHEN slowest.wanted_rate IS NOT NULL THEN load >= if(blocked, 0.97, 0.9) AND (behind OR ahead)
+        WHEN slowest.wanted_rate IS NOT NULL THEN load >= 0.9 AND (behind OR ahead)
         WHEN head_role = 'source' THEN load >= 0.97
         -- The graph is unknown here, so any queue may be the one in front of it.
         WHEN slowest.busy < 0.9 * most_busy THEN false

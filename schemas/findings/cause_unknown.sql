@@ -1,5 +1,5 @@
--- A pipeline that is slower than its stream, or times none of its elements, and so blames nobody.
-WITH thresholds AS (SELECT 0.85 AS least_share_of_rate),
+-- The log cannot tell where a pipeline's time goes, so this blames nobody and names a tracer.
+WITH thresholds AS (SELECT 0.85 AS least_share_of_rate, 0.5 AS least_sink_share),
 pipelines AS (
     SELECT
         run,
@@ -11,6 +11,9 @@ pipelines AS (
             if(is_timed OR bool_or(loses), NULL, min({'rate': sink.rate, 'wanted': sink.wanted_rate})
                 FILTER (sink.rate < least_share_of_rate * sink.wanted_rate))
         ) AS slow,
+        max({'ms': sink.held_ms, 'name': sink.name}) FILTER (
+            sink.paced IS NULL AND sink.held_ms * sink.rate / 1000 >= least_sink_share
+        ) AS holder,
         min(thread) FILTER (head_role = 'source') AS source
     FROM _logpipe.threads, thresholds
     GROUP BY run
@@ -18,22 +21,25 @@ pipelines AS (
 )
 SELECT
     run, if(slow IS NULL, 'info', 'warning') AS severity, 'cause_unknown' AS code,
-    if(slow IS NULL, 'tracers', 'rate') AS subject,
+    CASE WHEN slow IS NOT NULL THEN 'rate' ELSE coalesce(holder.name, 'tracers') END AS subject,
     format(
         '{}{}',
         coalesce(format(
             'The pipeline passes {} of {} buffers a second. ',
             _logpipe.figure(slow.rate), _logpipe.figure(slow.wanted)
         ), ''),
-        if(
-            is_timed,
-            'No timed element explains that, so the time goes in a source or a sink. Add the rusage tracer, or a queue before each sink, to tell which.',
-            'The log times no element, so it cannot tell where the time goes: add the tracer latency(flags=pipeline+element), or GstShark''s proctime.'
-        )
+        CASE
+            WHEN holder IS NOT NULL THEN format(
+                '{} holds each buffer for {}. The stats tracer would tell whether it works or waits for the clock.',
+                holder.name, _logpipe.ms(holder.ms)
+            )
+            WHEN is_timed THEN 'No timed element explains that, so the time goes in a source or a sink. Add the rusage tracer, or a queue before each sink, to tell which.'
+            ELSE 'The log times no element, so it cannot tell where the time goes: add the tracer latency(flags=pipeline+element), or GstShark''s proctime.'
+        END
     ) AS message,
     'pipeline' AS topic,
     'SELECT kind, name, metric, unit, mean FROM measures WHERE run = ' || _logpipe.literal(run)
         || ' AND metric IN (''latency'', ''time'', ''throughput'') ORDER BY metric, kind, name' AS query,
     if(slow IS NULL, 0.1, 0.6) AS weight
 FROM pipelines
-WHERE slow IS NOT NULL OR source IS NOT NULL AND NOT is_timed
+WHERE slow IS NOT NULL OR holder IS NOT NULL OR source IS NOT NULL AND NOT is_timed

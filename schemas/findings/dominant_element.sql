@@ -5,6 +5,7 @@ pipelines AS (
     FROM _logpipe.threads
     GROUP BY run
     HAVING NOT bool_or(is_bottleneck OR backed_up OR dropping)
+        AND NOT coalesce(bool_or(sink.paced IS NULL AND sink.held_ms > slowest.mean_ms), false)
         AND NOT coalesce(bool_or(head_role = 'source' AND head_rate < 0.85 * head_wanted_rate), false)
 )
 SELECT

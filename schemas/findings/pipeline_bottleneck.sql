@@ -3,9 +3,10 @@ WITH pairs AS (
     SELECT
         own, other,
         list_contains(other.upstream_threads, own.thread) AS is_after,
-        -- Unless a queue drops, a slow thread holds back its source, and so each other branch.
-        own.behind AND NOT own.after_drops AND NOT is_after
-            AND list_has_any(own.upstream_threads, other.upstream_threads) AS shares_source,
+        -- A slow thread holds back each branch that no dropping queue separates from it.
+        own.behind AND NOT is_after AND list_has_all(other.upstream_threads, own.drops_upstream)
+            AND list_has_any(own.upstream_threads, other.upstream_threads) AS is_coupled,
+        len(other.drops_upstream) = len(own.drops_upstream) AS never_drops,
         -- How busy the other thread would be if this one kept up.
         other.load * coalesce(other.slowest.wanted_rate / other.slowest.rate, 1) AS demand
     FROM _logpipe.threads AS own
@@ -17,19 +18,19 @@ bottlenecks AS (
         own.run AS run, any_value(own) AS own,
         string_agg(other.sink.name, ' and ' ORDER BY other.sink.name) FILTER (is_after) AS sinks,
         bool_or(other.sink IS NOT NULL AND NOT is_after) AS has_other_branches,
-        bool_or(other.is_bottleneck AND shares_source AND NOT other.after_drops
+        bool_or(other.is_bottleneck AND is_coupled AND never_drops
             AND other.slowest.rate / other.slowest.wanted_rate
                 < own.slowest.rate / own.slowest.wanted_rate) AS another_holds_back,
         string_agg(
             format('{} to {}', other.sink.name, _logpipe.figure(other.sink.rate)), ' and '
             ORDER BY other.sink.name
         ) FILTER (
-            shares_source AND NOT other.is_bottleneck AND other.sink.rate < 0.95 * other.sink.wanted_rate
+            is_coupled AND NOT other.is_bottleneck AND other.sink.rate < 0.95 * other.sink.wanted_rate
         ) AS slowed,
         arg_max({'name': other.slowest.name, 'demand': demand}, demand) FILTER (
             other.thread <> own.thread AND other.slowest IS NOT NULL AND (
                 is_after OR list_contains(own.upstream_threads, other.thread)
-                OR shares_source AND NOT other.after_drops
+                OR is_coupled AND never_drops
             )
         ) AS next,
         arg_max({'name': other.thread, 'fill': other.fill}, other.fill)
@@ -72,7 +73,8 @@ SELECT
             ELSE ''
         END,
         if(slowed IS NULL OR another_holds_back, '',
-            ' It also holds back the source, which slows ' || slowed || ' a second.'),
+            format(' It also holds back the {}, which slows {} a second.',
+                if(len(own.drops_upstream) = 0, 'source', 'tee'), slowed)),
         CASE
             WHEN own.behind AND budget_ms > 0 THEN format(
                 'To keep {} a second it must take under {}; or {}.',
@@ -88,6 +90,8 @@ SELECT
                 _logpipe.figure(coalesce(element.wanted_rate, element.rate) / next.demand)
             )
             WHEN own.behind THEN ' No other element would limit it at that rate.'
+            WHEN own.head_role = 'queue' AND element.wanted_rate IS NULL THEN
+                ' The stats tracer would show how many frames that costs.'
             ELSE ''
         END
     ) AS message,

@@ -12,6 +12,8 @@ HEALTHY = [
     "rate-change",
     "tee-without-queues",
     "bins",
+    "packets",
+    "slow-start",
 ]
 WARNINGS = {
     "back-pressure": ["pipeline_bottleneck: infer"],
@@ -21,8 +23,11 @@ WARNINGS = {
     "growing-queue": ["latency_drift: cam -> results", "pipeline_bottleneck: infer"],
     "leaky-drops": ["frames_dropped: q_infer", "pipeline_bottleneck: infer"],
     "leaky-upstream": ["frames_dropped: inbox", "pipeline_bottleneck: infer"],
+    "leaky-slow-sink": ["frames_dropped: q", "pipeline_bottleneck: app"],
     "lossy-element": ["frames_dropped: gate"],
+    "mixer-slow-after": ["pipeline_bottleneck: infer"],
     "mixer-slow-input": ["pipeline_bottleneck: dewarp"],
+    "nested-tee": ["frames_dropped: q1", "pipeline_bottleneck: seg"],
     "no-queue": ["pipeline_bottleneck: infer"],
     "no-queue-slow-sink": ["pipeline_bottleneck: app"],
     "one-slow-frame": ["slow_frame: nms"],
@@ -81,6 +86,7 @@ def test_a_log_without_times_blames_nobody_and_names_the_tracer(found, name):
         ("all/leaky-upstream", "frames_dropped: inbox", "because infer takes 70.5 ms"),
         ("all/leaky-upstream", "pipeline_bottleneck: infer", "next limit is post, at 24.6"),
         ("all/three-one-slow", "pipeline_bottleneck: encode", "next limit is infer, at 24.9"),
+        ("all/nested-tee", "pipeline_bottleneck: seg", "the tee, which slows boxes to 16.4 a"),
         ("all/shared-thread", "pipeline_bottleneck: infer", "a thread of its own"),
         ("all/one-slow-frame", "slow_frame: nms", "Frame 80 of cam -> results took 198 ms"),
         ("all/one-slow-frame", "slow_frame: nms", "9 more queued behind it"),

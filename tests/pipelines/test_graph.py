@@ -110,8 +110,10 @@ def test_drops_are_the_planted_ones_and_no_others(ask, tracers):
     assert found == [
         ("funnel-slow-after", "q_infer", 60, 21),
         ("leaky-drops", "q_infer", 150, 86),
+        ("leaky-slow-sink", "q", 60, 33),
         ("leaky-upstream", "inbox", 90, 44),
         ("lossy-element", "gate", 60, 24),
+        ("nested-tee", "q1", 60, 25),
         ("two-slow-branches", "q_infer", 150, 108),
         ("two-slow-branches", "q_rec", 150, 64),
     ]

@@ -96,7 +96,7 @@ class Pipeline:
         self.elements: list[Element] = []
         self.paths: list[Path] = []
         self.by_index: dict[str, Element] = {}  # as the stats tracer numbers them
-        self.pushes: list[tuple[Output, Element | None]] = []  # of the stats tracer, bins included
+        self.pushes: dict[Output, Element | None] = {}  # the stats tracer's peers, bins included
         self._by_name: defaultdict[str, list[Element]] = defaultdict(list)
         self._read_stats()
         self._read_elements()
@@ -122,7 +122,7 @@ class Pipeline:
         found.address = found.address or address
         return found
 
-    def number_namesakes(self, elements: list[Element]) -> None:
+    def number_namesakes(self, elements: set[Element]) -> None:
         """Rename elements that share a name to `name`, `name#2`..., in the order they were made."""
         for name, namesakes in self._by_name.items():
             kept = [each for each in namesakes if each in elements] if namesakes[1:] else []
@@ -159,11 +159,11 @@ class Pipeline:
             owner = self.by_index.get(owner_index or pad["parent-ix"]) or self.element("")
             peer = self.by_index.get(peer_index)
             output = owner.output(pad["name"])
-            if output.sizes is None:  # a pad that was linked again keeps its first peer
-                output.sizes = stream.numbers.get("buffer-size")
-                output.pts = stream.numbers.get("buffer-pts")
-                output.thread = thread_of(stream)
-                self.pushes.append((output, peer))
+            # A pad that is linked again begins another stream. It keeps its first peer.
+            output.sizes = _joined(output.sizes, stream.numbers.get("buffer-size"))
+            output.pts = _joined(output.pts, stream.numbers.get("buffer-pts"))
+            output.thread = output.thread or thread_of(stream)
+            self.pushes[output] = self.pushes.get(output) or peer
             for element in filter(None, (owner, peer)):
                 element.first_times.add(stream.first_time)
 
@@ -239,6 +239,15 @@ class Pipeline:
 def thread_of(stream: Stream) -> float | None:
     threads = stream.numbers.get("thread")
     return threads.first_value if threads and threads.first_value > 0 else None
+
+
+def _joined(earlier: Samples | None, later: Samples | None) -> Samples | None:
+    if not earlier or not later:
+        return earlier or later
+    both = Samples()
+    both.extend(earlier)
+    both.extend(later)
+    return both
 
 
 def _is_true(value: str | None) -> bool:

@@ -1,6 +1,6 @@
 """Finds which element feeds which. Each link gets a basis: stats, latency, dot or interlatency."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +12,7 @@ from logpipe.model.samples import Floats, Samples
 _BUFFERS_COMPARED = 256
 # On a coarse clock, two unrelated times are equal now and then.
 _LEAST_MATCHING_SHARE = 0.02
+_MOST_PADS_ORDERED = 500  # each is compared with each
 
 
 def find_links(pipeline: Pipeline, dumps: Sequence[dot.Dump]) -> None:
@@ -36,18 +37,21 @@ def first_rows(samples: Samples, rows: int) -> tuple[Floats, Floats]:
 
 def _link_by_stats(pipeline: Pipeline) -> None:
     """A buffer that is pushed to a bin is passed on by the bin's next push on the same thread."""
-    pushes = [(out.sizes.first_time, out, peer) for out, peer in pipeline.pushes if out.sizes]
-    by_bins = [push for push in pushes if push[1].element.is_bin]
-    for time, output, peer in pushes:
-        if output.element.is_bin or not output.element.name:
+    by_bin = defaultdict(list)
+    for output, peer in pipeline.pushes.items():
+        if output.element.is_bin and output.sizes:
+            by_bin[output.element].append((output.sizes.first_time, output, peer))
+    for output, peer in pipeline.pushes.items():
+        if output.element.is_bin or not output.element.name or not output.sizes:
             continue
+        time = output.sizes.first_time
         while peer and peer.is_bin:
-            onward = (
-                (later, next_peer)
-                for later, inner, next_peer in by_bins
-                if later > time and inner.element is peer and inner.thread == output.thread
-            )
-            time, peer = next(onward, (time, None))
+            later = [push for push in by_bin[peer] if push[0] > time]
+            # A file that is pulled is first read on another thread, to find its type.
+            onward = [push for push in later if push[1].thread == output.thread] or [
+                push for push in later if abs(len(push[1].sizes or ()) - output.sizes.rows) < 3
+            ]
+            time, _, peer = onward[0] if onward else (time, None, None)
         if peer:
             output.link(peer, "stats")
 
@@ -116,6 +120,8 @@ def _link_by_order(pipeline: Pipeline) -> None:
         for path in pipeline.paths
         if path.record == "interlatency" and path.end.role != "sink"
     ]
+    if not 0 < len(ages) <= _MOST_PADS_ORDERED:
+        return
     ages += [(0.0, source, source) for source in {source for _, source, _ in ages}]
     ages.sort(key=lambda each: each[0])
     # Interlatency misses the elements at the edge of a bin, and a link must not skip them.

@@ -13,13 +13,13 @@ from logpipe.model.graph import Role
 _QUEUE_TYPES = ("GstQueue", "GstQueue2", "GstMultiQueue", "GstDownloadBuffer")
 _BUFFERS_COMPARED = 256
 # A queue passes some buffer on as fast as a thread wakes. A worker with a thread never does.
-_WAKING_NS = 1e6
+_WAKING_NS = 2e6
 
 
 def arrange(pipeline: Pipeline) -> tuple[list[Element], list[Element]]:
     """List the elements, upstream first, and those that only their name makes a queue."""
     elements = _in_flow_order([each for each in pipeline.elements if _takes_part(each)])
-    pipeline.number_namesakes(elements)
+    pipeline.number_namesakes(set(elements))
     guessed = []
     for element in elements:
         switches = _switches_thread(element)

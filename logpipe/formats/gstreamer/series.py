@@ -9,7 +9,7 @@ from logpipe.formats.api import File
 from logpipe.formats.gstreamer import cpu, dot, flow, links, roles
 from logpipe.formats.gstreamer.elements import Element, Output, Pipeline
 from logpipe.formats.gstreamer.records import NS_PER_MS, Trace
-from logpipe.formats.gstreamer.stages import Measured, Stages
+from logpipe.formats.gstreamer.stages import BUSY_THREAD, Measured, Stages
 from logpipe.model.graph import Link, Node
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
@@ -23,7 +23,6 @@ _LEVELS: tuple[tuple[str, str, Unit], ...] = (
     ("size_time", "level_time", "ms"),
 )
 _LEAST_RANKED_SINK_NS = 1e6  # less is mostly the tracer's own work
-_BUSY_THREAD = 0.8
 
 
 def fill_run(run: Run, trace: Trace, sink: SampleSink, dumps: Sequence[File] = ()) -> None:
@@ -153,7 +152,7 @@ class _SeriesWriter:
             (queue.backlog or 0) > 0.5 and not queue.dropping
             for queue in filter(None, map(self._stages.of.get, fed))
         )
-        return blocked or sum(each.load or 0 for each in behind) > _BUSY_THREAD
+        return blocked or self._stages.loads[element.name] > BUSY_THREAD
 
     def _add_sink_time(self, measured: Measured) -> Series | None:
         if measured.element.role != "sink" or measured.held is None:

@@ -1,5 +1,6 @@
 """Follows the buffers down the graph, and gathers what the diagnoses need of each element."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from logpipe.formats.gstreamer import flow, waiting
@@ -12,7 +13,7 @@ from logpipe.model.samples import Floats, SampleSink
 _SAME_RATE = 0.03  # rates that differ by less are equal
 _DROPPING_SHARE = 0.05
 _BACKED_UP = 0.9
-_FAR_BEHIND = 0.85
+BUSY_THREAD = 0.8
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class Measured:
     wanted_rate: float | None = None
     clocked: bool = False  # wanted_rate comes from the stream's frame rate
     after_losses: bool = False  # it drops buffers, or something upstream does
+    lag_changes: bool = False  # a queue up to here grows or drains, so it holds nothing back
     load: float | None = None
     wait: float | None = None
     backlog: float | None = None
@@ -59,9 +61,8 @@ class Measured:
         )
 
     def _knows_wanted_rate(self) -> bool:
-        """A held-back source seems a little faster than the rest, as it fills the queues."""
-        far_behind = (self.rate or 0) < _FAR_BEHIND * (self.wanted_rate or 0)
-        return self.clocked or self.after_losses or far_behind
+        """A source's measured rate is the wanted one only if no full queue holds it back."""
+        return self.clocked or self.after_losses or self.lag_changes
 
 
 class Stages:
@@ -71,6 +72,7 @@ class Stages:
         self._pipeline = pipeline
         self.of = {each: Measured(each, waiting.own_time(each, sink)) for each in elements}
         self._heads = {each.name: self.of[each] for each in elements if each.has_thread}
+        self.loads: defaultdict[str, float] = defaultdict(float)  # of each thread
         self._hooks = {
             float(stream.key["thread-id"]): stream.numbers.get("time")
             for stream in pipeline.trace.streams("thread-rusage")
@@ -145,9 +147,15 @@ class Stages:
         if element.role == "queue":
             measured.wait = waiting.queue_wait(element)
             measured.backlog = waiting.backlog(element, measured.rate)
+            stays = next((output.through for output in element.outputs.values()), None)
+            if stays and measured.wait and (measured.backlog or 0) > 0 and not measured.dropping:
+                measured.lag_changes = not 0.5 < stays.last_value / measured.wait < 1.6
+                if stays.last_value < 0.5 * measured.wait:  # it catches up, as after a slow start
+                    measured.backlog = 0.0
         elif measured.own and not element.has_thread and measured.own.samples.span > 0:
             samples = measured.own.samples
             measured.load = (samples.total - samples.first_value) / samples.span
+            self.loads[element.thread] += measured.load
 
     def _find_wanted_rate(self, measured: Measured) -> None:
         element = measured.element
@@ -159,6 +167,7 @@ class Stages:
             if fed and fed.element.role != "queue" and not flow.may_reframe(fed.element):
                 measured.rate = fed.rate
         measured.wanted_rate = measured.rate
+        measured.lag_changes |= any(each.lag_changes for each in feeders)
         measured.after_losses = bool(measured.dropped) or any(f.after_losses for f in feeders)
         if feeders and measured.rate and all(each.wanted_rate for each in feeders):
             offered = sum(each.wanted_rate or 0 for each in feeders)
@@ -172,9 +181,13 @@ class Stages:
     def _outputs_per_input(self, measured: Measured, feeders: list[Measured]) -> float:
         if measured.element.role in ("queue", "sink") or measured.dropped:
             return 1.0
-        ratio = (measured.rate or 0) / sum(each.rate or 1 for each in feeders)
         most = max((count.buffers for count in measured.counts.values()), default=0)
-        return 1.0 if most and most == measured.buffers_in else ratio
+        if most and measured.buffers_in:
+            inputs = len(feeders) if measured.element.has_thread else 1  # a mixer takes one of each
+            if inputs > 1 and abs(most * inputs / measured.buffers_in - 1) < 0.1:
+                return 1 / inputs
+            return 1.0 if abs(most - measured.buffers_in) <= 2 else most / measured.buffers_in
+        return (measured.rate or 0) / sum(each.rate or 1 for each in feeders)
 
     def _camera_rate(self, source: Measured) -> float | None:
         """Take the rate of the first buffers for the camera's, unless work could have set it."""
@@ -183,10 +196,9 @@ class Stages:
         if element.inputs or not fed or not fed.outputs or fed.role == "queue":
             return None
         rate = flow.starting_rate(next(iter(fed.outputs.values())))
-        load = sum(each.load or 0 for each in self.of.values() if each.element.thread == fed.thread)
         if not rate or not source.rate or rate < (1 - _SAME_RATE) * source.rate:
             return None
-        return rate if load * rate / source.rate < 0.8 else None
+        return rate if self.loads[fed.thread] * rate / source.rate < BUSY_THREAD else None
 
     def _time_pushes_into(self, measured: Measured) -> None:
         element = measured.element
@@ -210,6 +222,7 @@ class Stages:
             measured.paced = abs(speed - 1) < _SAME_RATE
         if measured.paced is False and measured.rate:
             measured.load = float(measured.held.mean()) * measured.rate / NS_PER_S
+            self.loads[element.thread] += measured.load
 
 
 def _passed_nothing(output: Output, into: list[Count]) -> bool:

@@ -118,6 +118,31 @@ PIPELINES = {
         f"! {work('overlay', 3)} ! fakesink name=display sync=true",
         {},
     ),
+    "nested-tee": (
+        f"{CAM} ! tee name=t {VIEW} t. ! queue name=q1 max-size-buffers=2 leaky=downstream "
+        f"! {work('pre', 4)} ! tee name=t2 t2. ! queue name=q2 max-size-buffers=2 "
+        f"! {work('det', 20)} ! fakesink name=boxes async=false "
+        f"t2. ! queue name=q3 max-size-buffers=2 ! {work('seg', 65)} "
+        "! fakesink name=masks async=false",
+        {},
+    ),
+    "slow-start": (f"{CAM} ! queue name=q ! {work('infer', 20)} ! {RESULTS}", {"infer": (700, 0)}),
+    "leaky-slow-sink": (
+        f"{CAM} ! queue name=q leaky=downstream max-size-buffers=1 ! {work('pre', 3)} "
+        "! fakesink name=app",
+        {"app": (70, None)},
+    ),
+    "packets": (
+        f"{CAM} ! rtpvrawpay name=p mtu=1400 ! queue ! rtpvrawdepay name=d ! {work('infer', 5)} "
+        f"! {RESULTS}",
+        {},
+    ),
+    "mixer-slow-after": (
+        f"compositor name=mix ! {work('infer', 60)} ! {RESULTS} "
+        f"{camera('left', 45)} ! queue name=ql max-size-buffers=2 ! mix. "
+        f"{camera('right', 45)} ! queue name=qr max-size-buffers=2 ! mix.",
+        {},
+    ),
     "bins": (
         f"{camera(frames=30)} ! tee name=t t. ! bin.( name=one queue name=q ! {work('infer', 5)} ) "
         f"! fakesink name=first t. ! bin.( name=two queue name=q ! {work('infer', 15)} ) "
