@@ -48,13 +48,13 @@ matched AS (
     ASOF JOIN own_passes AS pass
         ON pass.run_id = calls.run_id AND pass.path_id = calls.path_id AND inside_ms <= end_ms
     WHERE is_alone AND (inside_ms >= start_ms OR time_ms = end_ms)
-        -- Rows of a table share one time, so their passes only seem to overlap.
-        OR time_ms = end_ms AND samples = passes AND sample_index = frame
+        AND NOT (time_ms = end_ms AND samples = passes AND sample_index = frame)
     UNION ALL
+    -- The cells of a table's row share its time or have none, so they go by their row instead.
     SELECT run_id, path_id, frame, cause, position, value
     FROM calls
     JOIN own_passes USING (run_id, path_id)
-    WHERE time_ms IS NULL AND samples = passes AND sample_index = frame
+    WHERE time_ms IS NOT DISTINCT FROM end_ms AND samples = passes AND sample_index = frame
 ),
 summed AS (
     SELECT

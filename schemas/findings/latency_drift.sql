@@ -14,6 +14,11 @@ spans AS (
         FROM _logpipe.usable_series, thresholds
         WHERE kind = 'path' AND metric = 'latency' AND samples >= least_samples
             AND p90 >= greatest(least_ratio * min, min + least_ms)
+            -- In playback, the queues before a sink that waits for the clock fill by design.
+            AND (run_id, split_part(name, ' -> ', 2)) NOT IN (
+                SELECT (run_id, name) FROM _logpipe.stages
+                WHERE paced IS NOT false AND held_ms * rate >= 250
+            )
     ) USING (series_id)
     GROUP BY run, name, series_id
     HAVING fifth_ms > 0

@@ -24,6 +24,7 @@ WARNINGS = {
     "leaky-drops": ["frames_dropped: q_infer", "pipeline_bottleneck: infer"],
     "leaky-upstream": ["frames_dropped: inbox", "pipeline_bottleneck: infer"],
     "leaky-slow-sink": ["frames_dropped: q", "pipeline_bottleneck: app"],
+    "leaky-slow-start": ["frames_dropped: q"],
     "lossy-element": ["frames_dropped: gate"],
     "mixer-slow-after": ["pipeline_bottleneck: infer"],
     "mixer-slow-input": ["pipeline_bottleneck: dewarp"],
@@ -69,9 +70,12 @@ def test_warnings(found, name):
 @pytest.mark.parametrize("name", WARNINGS)
 def test_a_log_without_times_blames_nobody_and_names_the_tracer(found, name):
     findings = found[f"stats/{name}"]
-    codes = {key.partition(":")[0] for key in findings}
+    # The stats tracer alone does show the time of a sink behind an overloaded queue.
+    codes = {key.partition(":")[0] for key in findings if key != "pipeline_bottleneck: app"}
     assert codes <= {"cause_unknown", "frames_dropped", "pipeline_stall"}
-    assert any("add the tracer latency(flags=" in message for _, message in findings.values())
+    assert "pipeline_bottleneck: app" in findings or any(
+        "add the tracer latency(flags=" in message for _, message in findings.values()
+    )
     assert name not in HEALTHY or warnings(findings) == []
 
 

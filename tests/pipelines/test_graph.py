@@ -80,6 +80,7 @@ def test_an_element_that_is_named_like_a_queue_is_ranked(lab):
         ("tee-without-queues", "infer", 15),
         ("slow-sink", "app", 70),
         ("playback", "decode", 5),
+        ("leaky-slow-start", "infer", 29),
         ("mixer-slow-input", "dewarp", 60),
     ],
 )
@@ -111,6 +112,7 @@ def test_drops_are_the_planted_ones_and_no_others(ask, tracers):
         ("funnel-slow-after", "q_infer", 60, 21),
         ("leaky-drops", "q_infer", 150, 86),
         ("leaky-slow-sink", "q", 60, 33),
+        ("leaky-slow-start", "q", 60, 19),
         ("leaky-upstream", "inbox", 90, 44),
         ("lossy-element", "gate", 60, 24),
         ("nested-tee", "q1", 60, 25),

@@ -155,6 +155,11 @@ def _changes_rate(element: Element, feeder: Output, output: Output) -> bool:
     return bool(np.ptp(steps) <= 1 and np.ptp(drift) <= 1.5 and (steps > 1).sum() > 2)
 
 
+def usual_interval(stamps: Samples) -> float:
+    times, _ = first_rows(stamps, _BUFFERS_COMPARED)
+    return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+
+
 def frame_rate(output: Output) -> float | None:
     """Read the rate that a stream is meant to have from its timestamps, skipping any holes."""
     if not output.pts or not output.sizes or output.pts.rows < max(3, 0.9 * output.sizes.rows):

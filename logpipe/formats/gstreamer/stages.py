@@ -200,6 +200,15 @@ class Stages:
             return None
         return rate if self.loads[fed.thread] * rate / source.rate < BUSY_THREAD else None
 
+    def _is_overloaded(self, queue: Measured) -> bool:
+        """Tell a queue that drops all along from one that dropped only during a stall."""
+        if not queue.dropping:
+            return False
+        into, [out] = self.count(queue.element.inputs[0]), queue.counts.values()
+        if not into or not into.rate or not out.stamps:
+            return False
+        return flow.usual_interval(out.stamps) * into.rate > (1 + _SAME_RATE) * NS_PER_S
+
     def _time_pushes_into(self, measured: Measured) -> None:
         element = measured.element
         can_block = element.role == "sink" or (measured.backlog or 0) > 0.25
@@ -207,16 +216,16 @@ class Stages:
             return
         [push] = element.inputs
         head = self._heads.get(push.element.thread)
-        dropping = bool(head and head.dropping)
+        overloaded = bool(head and self._is_overloaded(head))
         measured.held = waiting.held_times(
             push,
             self._hooks.get(push.thread or 0),
-            dropping=dropping,
+            overloaded=overloaded,
             backed_up=bool(head and (head.backlog or 0) > _BACKED_UP),
         )
         if element.role != "sink" or measured.held is None:
             return
-        if element.syncs is False or dropping:
+        if element.syncs is False or overloaded:
             measured.paced = False
         elif speed := flow.playing_speed(push, measured.wanted_rate if measured.clocked else None):
             measured.paced = abs(speed - 1) < _SAME_RATE

@@ -91,14 +91,14 @@ def backlog(queue: Element, rate: float | None) -> float | None:
 
 
 def held_times(
-    push: Output, hooks: Samples | None, *, dropping: bool, backed_up: bool
+    push: Output, hooks: Samples | None, *, overloaded: bool, backed_up: bool
 ) -> Floats | None:
     """Time the pushes into a sink or a queue, whose end no tracer logs. None if most are unknown.
 
     A push has ended when its thread makes the next one, provided that the next buffer was ready.
     A source's thread goes idle after its last hook, which the rusage tracer logs. (That does not
     hold behind a queue, as the tracer's own events wake the thread.)
-    `dropping` and `backed_up` describe the queue that starts the thread.
+    `overloaded` and `backed_up` describe the queue that starts the thread.
     """
     following = _next_push(push)
     stamps = push.through or push.sizes or push.since_source
@@ -118,11 +118,11 @@ def held_times(
     if following.through and (head.role == "queue" or not head.has_thread):
         entered = times[after] - stays[after]
         waited = (stays[after] > _WAKING_NS) & head.has_thread
-        ready = (entered < pushed) | (waited & dropping)
+        ready = (entered < pushed) | (waited & overloaded)
         ended[ready] = times[after][ready]
         if hooks and not head.has_thread:
             ended[~ready] = _last_hook(hooks, entered[~ready])
-    elif head.role == "tee" or (head.role == "queue" and (dropping or backed_up)):
+    elif head.role == "tee" or (head.role == "queue" and (overloaded or backed_up)):
         ended = times[after]
     elif head.role == "source" and hooks:
         ended = _last_hook(hooks, times[after])

@@ -127,6 +127,11 @@ PIPELINES = {
         {},
     ),
     "slow-start": (f"{CAM} ! queue name=q ! {work('infer', 20)} ! {RESULTS}", {"infer": (700, 0)}),
+    "leaky-slow-start": (
+        f"{CAM} ! queue name=q leaky=downstream max-size-buffers=2 ! {work('infer', 10)} "
+        f"! {RESULTS}",
+        {"infer": (700, 0)},
+    ),
     "leaky-slow-sink": (
         f"{CAM} ! queue name=q leaky=downstream max-size-buffers=1 ! {work('pre', 3)} "
         "! fakesink name=app",
