@@ -65,9 +65,10 @@ def ingest(
 ) -> None:
     """Read logs into the database.
 
-    Knows NNShark, GstShark and GStreamer's own tracers, nntrainer, TensorFlow Lite and LiteRT,
-    TFProfiler, Intel GNA, OpenVINO's benchmark_app and ONNX Runtime, each by content. Running it
-    again adds only what is new.
+    Knows NNShark, GstShark and GStreamer's own tracers, nntrainer, TensorFlow Lite, LiteRT and
+    TFLite Micro, TFProfiler, Intel GNA, OpenVINO's benchmark_app, ONNX Runtime, trtexec,
+    tegrastats, llama.cpp, ExecuTorch, Chrome traces, your own CSV, and .tflite and .onnx models,
+    each by content. Running it again adds only what is new.
 
     \b
     Examples:

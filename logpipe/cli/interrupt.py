@@ -45,6 +45,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     if not _received:
         _received.append(number)
         sys.unraisablehook = threading.excepthook = lambda error: None
+        sys.excepthook = lambda *error: None  # an extension that fails to load prints through it
         _thread.start_new_thread(_exit_later, ())  # unlike threading's, this takes no lock
     raise KeyboardInterrupt
 

@@ -68,7 +68,11 @@ def _destination(
             scratch.mkdir(exist_ok=True)
             yield database, catalogue.load(database), catalogue.load_packed_files(database), scratch
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                shutil.rmtree(scratch, ignore_errors=True)
+            except KeyboardInterrupt:
+                shutil.rmtree(scratch, ignore_errors=True)
+                raise
 
 
 class _Pipeline:

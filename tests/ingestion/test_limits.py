@@ -107,8 +107,10 @@ def test_a_limit_too_high_to_reach_in_a_quick_test(lab, monkeypatch, name, conte
     [
         ("gstreamer-text", trace(1, element="e{}"), limits.NAMES),
         ("gstreamer-text", trace(1).replace(" 7 ", " {} "), limits.RUNS),
+        ("tflite", "Inference timings in us: Init: {}\n", limits.RUNS),
+        ("tflite", "\tADD\t1\t[add]:{}\n", limits.NAMES),
     ],
-    ids=["series", "runs"],
+    ids=["elements", "processes", "benchmarks", "layers"],
 )
 def test_a_quick_count_refuses_before_the_reader_starts(tmp_path, name, text, limit):
     (path := tmp_path / "a.log").write_text("".join(map(text.format, range(limit.most + 1))))

@@ -1,6 +1,8 @@
 """TensorFlow Lite and LiteRT: benchmark output, operator profiles, arena dumps and states."""
 
+from logpipe.formats import limits
 from logpipe.formats.api import Detect, Format
+from logpipe.formats.tally import Tally
 from logpipe.formats.tflite.reader import read
 
 _MARKERS = (
@@ -16,5 +18,9 @@ _MARKERS = (
     "arena (normal)",
     "different performance options",
 )
+_TALLIES = (
+    Tally(limits.RUNS, "Inference timings in us"),
+    Tally(limits.NAMES, r"\t ?\[[^\t\n]*\]:\d+", distinct=True),  # a profile's row ends so
+)
 
-FORMATS = (Format("tflite", 2, Detect(_MARKERS), read),)
+FORMATS = (Format("tflite", 2, Detect(_MARKERS), read, tallies=_TALLIES),)
