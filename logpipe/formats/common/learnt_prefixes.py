@@ -27,6 +27,7 @@ class Landmarks:
         before those, such as a level. `others` matches anywhere in further lines that show a
         process to be this producer, but do not show where a prefix ends. `long` matches the whole
         of each line that a terminal may wrap, and never two such lines together.
+        Begin each choice in `starts` with a plain character, or the search is ten times slower.
         """
         self.starts = re.compile(starts)
         self.lead = re.compile(rf"(?:{lead})\s*$")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from logpipe.formats import limits
@@ -47,7 +47,7 @@ def read_lines(file: File, landmarks: Landmarks | None = None) -> Iterator[Line]
         streams = _survey(file, landmarks, cleaner)
         if UNNAMED not in streams:
             return _read_streams(file, streams, cleaner)
-    return chain.from_iterable(cleaner.split(decode(data), first) for first, data in _blocks(file))
+    return _read_all(file, cleaner)
 
 
 def split_lines(data: bytes, *, landmarks: Landmarks | None = None) -> Iterator[Line]:
@@ -60,12 +60,21 @@ def split_lines(data: bytes, *, landmarks: Landmarks | None = None) -> Iterator[
 def find_markers(data: bytes, markers: Collection[str]) -> set[str]:
     """Find which of some lower-case literals the bytes hold, in any case."""
     if len(data) > _BLOCK_BYTES and markers:
-        rows = _rows(data)
+        rows = _rows(data.replace(b"\0", b""))
         rows = rows.filter(rows.str.contains(f"(?i-u){'|'.join(map(re.escape, markers))}"))
         found = rows.str.extract_many(list(markers), ascii_case_insensitive=True, overlapping=True)
         return {marker.lower() for marker in found.explode().drop_nulls().unique()}
     text = decode(data).lower()
-    return {marker for marker in markers if marker in text}
+    # Tables are mostly padding and digits, so a first search without those is much shorter.
+    letters = _letters(text)
+    return {marker for marker in markers if _marker_letters(marker) in letters and marker in text}
+
+
+def _letters(text: str) -> str:
+    return text.encode().translate(None, b" \t0123456789.%=-").decode()
+
+
+_marker_letters = cache(_letters)
 
 
 class _Cleaner:
@@ -113,39 +122,51 @@ class _Cleaner:
         return same_origin and text.startswith(_CONTINUATION)
 
 
-def _blocks(file: File) -> Iterator[tuple[int, bytes]]:
-    """Cut the file at line ends, which may be bare CRs. Each block has its first line's number."""
-    number, rest = 1, b""
+def _blocks(file: File) -> Iterator[bytes]:
+    """Cut the file at line ends, which may be bare CRs, and drop its NULs."""
+    rest = b""
     with file.open() as stream:
         while block := stream.read(_BLOCK_BYTES):
             block = rest + block.replace(b"\0", b"")
             end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
             block, rest = block[:end], block[end:]
+            limits.LINE_BYTES.check(len(rest), file.path)
             if block:
-                yield number, block
-                number += block.count(b"\n")
-            limits.LINE_BYTES.check(len(rest), file.path, number)
+                yield block
     if rest:
-        yield number, rest
+        yield rest
+
+
+def _read_all(file: File, cleaner: _Cleaner) -> Iterator[Line]:
+    first = 1
+    for data in _blocks(file):
+        yield from cleaner.split(decode(data), first)
+        first += data.count(b"\n")
 
 
 def _rows(data: bytes) -> "pl.Series":
-    """Split at line ends and decode as `decode` does, but quickly."""
+    """Split at line ends with polars, and remove colour."""
     import polars as pl
 
-    if not data.isascii() or b"\0" in data:
-        data = data.decode("utf-8", "replace").replace("\ufeff", "").replace("\0", "").encode()
-    # polars guesses at compression from the first bytes, so those must be a line end.
-    rows = pl.read_lines(b"\n" + data).to_series().slice(1)
+    marked = b"\n" + data  # polars guesses at compression from the first bytes
+    try:
+        frame = pl.read_lines(marked)
+    except pl.exceptions.ComputeError:  # not UTF-8
+        frame = pl.read_lines(marked.decode("utf-8", "replace").encode())
+    rows = frame.to_series().slice(1)
     return rows.str.replace_all(ESCAPES, "") if b"\x1b" in data else rows
+
+
+def _selected(rows: "pl.Series", wanted: "pl.Series") -> list[str]:
+    return [row.replace("\ufeff", "") for row in rows.filter(wanted).to_list()]
 
 
 def _survey(file: File, landmarks: Landmarks, cleaner: _Cleaner) -> set[Stream]:
     """Learn the file's prefixes, and find the streams that hold a landmark."""
     streams: set[Stream] = set()
-    for _, data in _blocks(file):
+    for data in _blocks(file):
         rows = _rows(data)
-        found = rows.filter(rows.str.contains(landmarks.any)).to_list()
+        found = _selected(rows, rows.str.contains(landmarks.any))
         cleaner.learn("\n".join(found))
         if UNNAMED not in streams:
             streams.update(split_prefix(row)[1] for row in found)
@@ -155,13 +176,16 @@ def _survey(file: File, landmarks: Landmarks, cleaner: _Cleaner) -> set[Stream]:
 def _read_streams(file: File, streams: set[Stream], cleaner: _Cleaner) -> Iterator[Line]:
     """Clean only the rows that mention one of the streams, or that may continue such a row."""
     names = [each.origin.split(" ")[-1] if each.pid is None else str(each.pid) for each in streams]
-    last_wanted = False
-    for first, data in _blocks(file) if streams else ():
+    first, last_wanted = 1, False
+    for data in _blocks(file) if streams else ():
         rows = _rows(data)
         wanted = rows.str.contains_any(names)
-        indented = rows.str.starts_with(_CONTINUATION) & ~wanted
-        wanted = wanted.set(indented, None).fill_null(strategy="forward").fill_null(last_wanted)
-        last_wanted = wanted[-1] if len(wanted) else last_wanted
-        numbered = zip(wanted.arg_true() + first, rows.filter(wanted), strict=True)
-        last = first + len(rows) - (not data.endswith((b"\n", b"\r")))
-        yield from cleaner.clean(numbered, last, prefixed=True)
+        if last_wanted or wanted.any():
+            indented = rows.str.starts_with(_CONTINUATION) & ~wanted
+            wanted = wanted.set(indented, None).fill_null(strategy="forward").fill_null(last_wanted)
+            last_wanted = wanted[-1]
+            numbers = (first + index for index in wanted.arg_true())
+            last = first + len(rows) - (not data.endswith((b"\n", b"\r")))
+            numbered = zip(numbers, _selected(rows, wanted), strict=True)
+            yield from cleaner.clean(numbered, last, prefixed=True)
+        first += len(rows) - (not data.endswith(b"\n"))

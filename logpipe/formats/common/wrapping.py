@@ -17,15 +17,18 @@ def rejoin(rows: list[str], record: re.Pattern[str]) -> list[str]:
     if not before_tails:
         return rows
     for width in sorted({max(before_tails), before_tails.most_common(1)[0][0]}, reverse=True):
+        longer = sum(n > width for n in lengths)  # notes around the paste, if it is wrapped
+        if longer > before_tails[width]:
+            continue
         pairs = enumerate(pairwise([0, *lengths]))
         starts = list(islice((at for at, (before, n) in pairs if n == width != before), _SAMPLE))
-        if widest := width == max(lengths):  # all first pieces may have lost their blanks
+        if not (longer or any("\t" in row for row in rows)):  # pieces may have lost their blanks
             shorter = [at for at, n in enumerate(lengths) if width - _TRIMMED <= n < width]
             starts += shorter[:: len(shorter) // _SAMPLE + 1]
         broken = [rows[at] for at in starts if _join(rows, at, width, record)]
         # A record that is whole without the next line proves little: that may be any number.
         certain = any(not record.fullmatch(row.rstrip()) for row in broken)
-        if certain or (len(broken) > 2 and widest):
+        if certain or (len(broken) > 2 and not longer):
             return _joined(rows, width, record)
     return rows
 

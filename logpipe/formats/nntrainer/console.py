@@ -36,6 +36,8 @@ _LANDMARKS = Landmarks(
 )
 # A build without logging prints these wherever it is, even inside another record.
 _LIBRARY_MESSAGE = re.compile(r"\([^\s():]{1,300}+:[^:]{1,200}+:[0-9]{1,7}\)(?: |$)")
+# Most lines of the memory table are these, which carry no figure.
+_ANNOTATIONS = ("Forwarding for", "CalcGradient", "CalcDerivative", "ApplyGradient")
 _EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
 
 
@@ -67,6 +69,8 @@ class _Process:
             if epoch := _EPOCH_ALONE.search(text):
                 self._interrupted = epoch[0]
                 return
+        if text.startswith(_ANNOTATIONS):
+            return
         end = 0
         if "Loss" in text or "Evaluation" in text:
             for record in RECORD.finditer(text):

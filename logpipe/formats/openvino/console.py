@@ -17,7 +17,8 @@ MARKERS = ("[step ", "layertype:", "throughput:")
 
 _LANDMARKS = Landmarks(
     r"\[Step \d\d?/1[12]\]|Performance counts (?:sorted )?for \d|Sort performance counts"
-    r"|Total time: +\d|[Cc]ount: +\d+ iterations|(?:T|system t)hroughput: +[\d.]+ FPS",
+    r"|Total time: +\d|Count: +\d+ iterations|count: \d+ iterations"
+    r"|Throughput: +[\d.]+ FPS|system throughput: ",
     lead=r"\[ ?INFO ?\][^\]]*",
     others="layerType:",
     long=r"(?!(?:.*layerType:){2}).*(?:EXECUTED|NOT_RUN|OPTIMIZED_OUT) *layerType:.*"
@@ -141,7 +142,7 @@ class _Execution:
         text = " ".join(text[:_LONGEST_LINE].split())
         key, _, value = text.partition(":")
         value = value.strip()
-        if _PROSE.search(text):
+        if not self._step and _PROSE.search(text):
             self._last_prose = line.number
         if is_error:
             self._benchmark.error = self._benchmark.error or (line.number, text)

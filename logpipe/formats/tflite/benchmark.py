@@ -26,7 +26,7 @@ _BLOCK_MEMORY = {
     "Peak memory": ("rss", "size"),
 }
 _MIB = 1 << 20
-_TROUBLE = re.compile(r"error|fail|could not|unresolved", re.IGNORECASE)
+_TROUBLE = re.compile(r"error|fail|could not|unresolved")
 _PYTHON_ERROR = re.compile(r"\w+Error: |ERROR benchmark_litert_model: ")
 _REASONS = 5
 
@@ -213,7 +213,7 @@ class Benchmark:
         """Keep the last few lines that may explain a failure. Logcat's level is gone by now."""
         if self.is_litert and _PYTHON_ERROR.match(text):
             self.stopped_at, is_error = line.number, True
-        if self.stage and not self.failed_at and (is_error or _TROUBLE.search(text)):
+        if self.stage and not self.failed_at and (is_error or _TROUBLE.search(text.lower())):
             self.reasons = [*self.reasons[1 - _REASONS :], text[:200]]
 
     @property

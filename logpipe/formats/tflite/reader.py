@@ -23,9 +23,9 @@ _LANDMARKS = Landmarks(
     r"=== Beginning of kTfLite|Interpreter has \d|-----------Subgraph-|Log parameter values"
     r"|Min num runs: \[|Num runs: \[|Graph: \[|Initialized session in |Running benchmark for "
     r"|Average inference timings in|Inference timings in us|Model initialization: |STARTING!"
-    r"|Profiling Info for Benchmark|Operator-wise Profiling|={30} Run Order|={14}Summary of All"
+    r"|Profiling Info for Benchmark|Operator-wise Profiling|=={29} Run Order|=={13}Summary of All"
     r"|Number of nodes executed: |INFO benchmark_litert_model: |Loading model from: "
-    r"|-{14}Memory Arena Status",
+    r"|--{13}Memory Arena Status",
     lead=_LEVELS,
     others=r"kTfLiteArenaRw|Arena \(Normal|life_span: |times called|Warmup \(first\)"
     r"|count=\d+ (?:first|curr)=",
@@ -45,7 +45,7 @@ _LANDMARKS = Landmarks(
 _LOOKS_LIKE_A_RECORD = re.compile(
     r"life_span: |utilization rate: |Total size is \S+ bytes \(| curr=|nference timings in"
     r"|Memory footprint delta|Initialized session in|Inference \(avg\)|This memory arena"
-    r"|cdf ?%|^Tensor \d+ (?!has|->|\d).* kTfLite"
+    r"|cdf ?%|T(?<!.T)ensor \d+ (?!has|->|\d).* kTfLite"
 )
 _LAST_NUMBER = re.compile(r"(?<=[ =])\d[\d.e+-]{0,40}$")
 # Averages and footprints are printed with six digits at most, so these cannot have been cut.
@@ -107,7 +107,8 @@ class Process:
                 context.note(transcript.damage())
 
     def _take(self, line: Line, text: str) -> bool:
-        match = _GRAMMAR.match(text)
+        is_row = text.count("% ") > 1 and "cdf" not in text  # most lines are, so spare the search
+        match = None if is_row else _GRAMMAR.match(text)
         if not match and self._now.profile.take_row(line, text):
             return True
         if not match and "times called" in text and "avg_ms" in text and "first" in text:

@@ -20,8 +20,8 @@ from logpipe.model.series import Kind, Series
 Form = Literal["log", "csv", "by tag"]  # from the most detailed
 
 _LANDMARKS = Landmarks(
-    r'[A-Z][A-Z0-9_]{2,40} took \d+ ticks|\[RecordingMicroAllocator\]|"Event","Tag"|"Unique Tag"',
-    lead=r"[\w:]+$",
+    r' took \d+ ticks|\[RecordingMicroAllocator\]|"Event","Tag"|"Unique Tag"',
+    lead=r"[\w:.-]+(?: [a-z]+)?$",  # the tag, which may be two words
     others=r" ticks \(|Tag.{1,3}Ticks|Total ticks across",
 )
 _TICKS = r"(-?\d{1,15})"
