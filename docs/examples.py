@@ -23,7 +23,7 @@ EXAMPLE = re.compile(
 
 def with_output(page: str, home: Path, sample_database: Path) -> str:
     """Run a page's examples in the empty folder `home`, and return it with their output."""
-    for folder in ("sample_data", "sample_models"):
+    for folder in ("sample_data", "sample_models", "tests/pipelines/recordings"):
         shutil.copytree(ROOT / folder, home / folder)
     if not re.search(r"^\$ logpipe ingest(?!.* --db)|logpipe\.ingest\(", page, re.MULTILINE):
         shutil.copyfile(sample_database, home / "logpipe.duckdb")

@@ -6,10 +6,8 @@ import random
 import pytest
 from scipy import stats
 
-from logpipe.analysis.compare import inference, student
+from logpipe.analysis.compare import inference
 from logpipe.analysis.compare.inference import Estimate, Pair, Sample
-
-DEGREES = (1, 1.3, 2, 4.7, 8, 29, 120, 20_000)
 
 
 def noise(seed, count, spread=0.02):
@@ -19,14 +17,6 @@ def noise(seed, count, spread=0.02):
 
 def pair(old, new):
     return Pair(Sample.of(old), Sample.of(new))
-
-
-@pytest.mark.parametrize("df", DEGREES)
-def test_student_agrees_with_scipy(df):
-    for t in (-50, -2, -1e-9, 0, 0.3, 1, 1.7, 2.5, 9, 30, 1e200):
-        assert student.tail(t, df) == pytest.approx(stats.t.sf(t, df), rel=1e-8, abs=1e-100)
-    for alpha in (0.025, 0.001, 1e-6):
-        assert student.critical(alpha, df) == pytest.approx(stats.t.isf(alpha, df), rel=1e-7)
 
 
 @pytest.mark.parametrize(("old", "new"), [(2, 2), (3, 3), (5, 12), (40, 4)])

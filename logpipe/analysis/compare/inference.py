@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean, median
 from typing import NamedTuple, Self
 
-from logpipe.analysis.compare import student
+from scipy.special import stdtr, stdtrit
+
 from logpipe.analysis.compare.result import Method, Verdict
 
 ALPHA = 0.025  # one side of a 95% interval
@@ -14,6 +15,16 @@ MOST_RUNS = 100  # a change that needs more is too close to the threshold to cal
 _ROUNDING = 1e-12  # a change of exactly the threshold passes
 _MAD_TO_SD = 1.4826
 _MAD_EFFICIENCY = 0.37  # the median deviation of n values is as steady as the SD of 0.37 n
+
+
+def t_tail(t: float, df: float) -> float:
+    """Return the probability that Student's t is above `t`."""
+    return float(stdtr(df, -t))
+
+
+def t_critical(alpha: float, df: float) -> float:
+    """Return the value of Student's t that has the probability `alpha` above it."""
+    return -float(stdtrit(df, alpha))
 
 
 class Sample(NamedTuple):
@@ -62,7 +73,7 @@ class Estimate(NamedTuple):
     def interval(self) -> tuple[float, float] | None:
         if self.error is None:
             return None
-        margin = self.error * student.critical(ALPHA, self.df) if self.error else 0.0
+        margin = self.error * t_critical(ALPHA, self.df) if self.error else 0.0
         return self.difference - margin, self.difference + margin
 
     def verdict(self, threshold: float) -> Verdict:
@@ -82,7 +93,7 @@ class Estimate(NamedTuple):
         """Of the hypothesis that the difference is at most `threshold`."""
         if not self.error:
             return float(self.verdict(threshold) != "regression")
-        return student.tail((self.difference - threshold) / self.error, self.df)
+        return t_tail((self.difference - threshold) / self.error, self.df)
 
 
 def together(pairs: Sequence[Pair], *, exact: bool = False) -> Estimate:
@@ -135,7 +146,7 @@ def far_above(differences: Sequence[float]) -> float:
         return math.inf
     centre = median(differences)
     spread = _MAD_TO_SD * median([abs(each - centre) for each in differences])
-    cut = student.critical(ALPHA / count, max(1.0, _MAD_EFFICIENCY * count))
+    cut = t_critical(ALPHA / count, max(1.0, _MAD_EFFICIENCY * count))
     return centre + cut * spread + _ROUNDING
 
 
@@ -161,7 +172,7 @@ def more_runs(estimate: Estimate, threshold: float, runs: int, tests: int) -> in
     for more in (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, MOST_RUNS):
         growth = (runs + more) / runs
         df = estimate.df * (runs + more - 1) / max(runs - 1, 1)
-        if student.tail(abs(gap) * math.sqrt(growth) / estimate.error, df) < alpha:
+        if t_tail(abs(gap) * math.sqrt(growth) / estimate.error, df) < alpha:
             return more
     return None
 

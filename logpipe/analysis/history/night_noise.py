@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logpipe.analysis.compare import inference, student
+from logpipe.analysis.compare import inference
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.inference import Estimate, Pair
 from logpipe.analysis.compare.measured import Measured
@@ -111,7 +111,7 @@ def _largest_spike(scores: Sequence[float]) -> float:
 
 def _like_a_spike(estimate: Estimate) -> Estimate:
     """Widen the interval until it reaches no change at all."""
-    error = estimate.difference / student.critical(inference.ALPHA, estimate.df)
+    error = estimate.difference / inference.t_critical(inference.ALPHA, estimate.df)
     return estimate._replace(error=max(error, estimate.error or 0), spike=True)
 
 
