@@ -1,4 +1,4 @@
-"""Where an export goes: written aside and moved in whole, and never over a stranger's file."""
+"""Where an export goes. It never replaces a file that another program wrote."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from typing import BinaryIO
 import duckdb
 
 from logpipe.errors import DISK_FULL, LogpipeError, UsageError
+from logpipe.files import cannot_write
 from logpipe.store.database import Database
 from logpipe.store.selection import literal
 from logpipe.text import storable
@@ -19,8 +20,8 @@ MEMORY_LIMIT = "400MB"
 _DISK_FULL = re.compile(f"{DISK_FULL}|max_temp_directory_size")
 
 
-def located(out: Path, database: Database) -> Path:
-    """The real path of OUT, in a folder that exists."""
+def resolve(out: Path, database: Database) -> Path:
+    """Find the real path of OUT, which must be in a folder that exists."""
     if str(out) == "-":
         raise UsageError("export does not write to standard output. Give OUT a name.")
     target = Path(os.path.realpath(out))
@@ -35,7 +36,7 @@ def located(out: Path, database: Database) -> Path:
 
 
 def check_replaceable(path: Path, is_ours: Callable[[BinaryIO], bool]) -> None:
-    """Only an earlier export may be replaced, or an empty file, as `mktemp` makes."""
+    """Raise unless `path` is absent, an earlier export, or empty, as `mktemp` makes it."""
     if not os.path.lexists(path):
         return
     if path.is_file() and not path.is_symlink():
@@ -49,8 +50,8 @@ def check_replaceable(path: Path, is_ours: Callable[[BinaryIO], bool]) -> None:
 
 
 @contextmanager
-def drafts(folder: Path, database: Database) -> Iterator[Path]:
-    """A folder inside `folder` for unfinished files, and for what does not fit in memory."""
+def spilling_to(folder: Path, database: Database) -> Iterator[None]:
+    """Bound the memory of queries, and let them keep the rest in `folder`."""
     if storable(str(folder)) != str(folder):
         raise LogpipeError(
             f"DuckDB cannot write in {storable(str(folder))}, as the name is not UTF-8. "
@@ -61,20 +62,20 @@ def drafts(folder: Path, database: Database) -> Iterator[Path]:
     ) as scratch:
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
         database.execute(f"SET temp_directory = {literal(os.path.join(scratch, 'spill'))}")
-        yield Path(scratch)
+        yield
 
 
 @contextmanager
-def explained(out: Path) -> Iterator[None]:
-    """Blame a failed write on OUT. Left alone, it would be reported as the database's."""
+def naming_errors(out: Path) -> Iterator[None]:
+    """Report a failed write as OUT's. Left alone, it would be reported as the database's."""
     try:
         yield
-    except (OSError, duckdb.Error) as error:
+    except (OSError, duckdb.Error, LogpipeError) as error:
         if full := _DISK_FULL.search(str(error)):
-            cause = f"it does not fit on the disk ({full[0]})"
-            advice = "Free some space, or export fewer runs with --where."
-        elif isinstance(error, OSError):
-            cause, advice = error.strerror or str(error), "Check the path and its permissions."
-        else:
-            raise
-        raise LogpipeError(f"cannot write {out}: {cause}. {advice}") from error
+            raise LogpipeError(
+                f"cannot write {out}: it does not fit on the disk ({full[0]}). "
+                "Free some space, or export fewer runs with --where."
+            ) from error
+        if isinstance(error, OSError):
+            raise cannot_write(out, error) from error
+        raise

@@ -1,6 +1,6 @@
 """The public views as a folder of Parquet files."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,6 +9,7 @@ import polars as pl
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.exporting import destination
+from logpipe.files import replacing
 from logpipe.store import schema
 from logpipe.store.database import Database, open_read_only
 from logpipe.store.selection import Where, literal, selected
@@ -18,9 +19,9 @@ _MARK = "logpipe_view"  # a key in each file's metadata, by which a later export
 
 def export(out: Path, *, db: PathLike | None, where: Where | None) -> dict[str, int]:
     """Write `out/<view>.parquet` for each view, and return how many rows each has."""
-    with open_read_only(db) as database, destination.explained(out):
+    with open_read_only(db) as database, destination.naming_errors(out):
         runs = selected(database, where)
-        folder = destination.located(out, database)
+        folder = destination.resolve(out, database)
         if folder.exists() and not folder.is_dir():
             raise LogpipeError(f"{out} is a file, and was left untouched. Give OUT a folder.")
         files = {view: folder / f"{view}.parquet" for view in sorted(schema.public_views())}
@@ -38,18 +39,16 @@ def export(out: Path, *, db: PathLike | None, where: Where | None) -> dict[str, 
 
 
 def _write(database: Database, runs: str, folder: Path, files: dict[str, Path]) -> dict[str, int]:
-    with destination.drafts(folder, database) as drafts:
-        rows = {
+    # The files are replaced only once all are written, so a failure leaves no mix of old and new.
+    with destination.spilling_to(folder, database), ExitStack() as stack:
+        drafts = {view: stack.enter_context(replacing(file)) for view, file in files.items()}
+        return {
             view: database.value(
-                f"COPY ({_rows_of(database, view, runs)}) TO {literal(str(drafts / file.name))} "
+                f"COPY ({_rows_of(database, view, runs)}) TO {literal(str(draft))} "
                 f"(FORMAT parquet, COMPRESSION zstd, KV_METADATA {{{_MARK}: '{view}'}})"
             )
-            for view, file in files.items()
+            for view, draft in drafts.items()
         }
-        # Only now, so that a failure leaves no mix of old and new files.
-        for file in files.values():
-            (drafts / file.name).replace(file)
-    return rows
 
 
 def _rows_of(database: Database, view: str, runs: str) -> str:

@@ -1,138 +1,149 @@
-"""Which samples go on a timeline, on which track, and at which nanosecond."""
+"""What goes on a timeline: the spans of some runs, and their other timed samples as counters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from logpipe.store.database import Database
 
-_DAY_MS = 86_400_000
 # A trace gives times as floating-point microseconds, which lose the nanosecond after some 50 days.
 LONGEST_DAYS = 30
+_DAY_MS = 86_400_000
 _LONGEST_MS = LONGEST_DAYS * _DAY_MS
 _ROWS_AT_ONCE = 20_000
 
-# `copy` is a layer's own time where its whole calls are stored too. `pad` is a figure per buffer
-# and pad: there are so many that they would bury the slices.
-Role = Literal["slice", "counter", "copy", "pad"]
-Event = tuple[int, int, int, float]  # the series' place in the plan, start and end in ns, value
-
-_SAME_SERIES = " AND ".join(
-    f"a.{key} IS NOT DISTINCT FROM b.{key}"
-    for key in ("run", "kind", "name", "metric", "phase", "position")
-)
-
+# A series with a clock is a `span` series, a `copy` of what spans show already, a figure per `pad`
+# and buffer, of which there are so many that they would bury the slices, or a `counter`.
 _SERIES = f"""
 CREATE TEMP TABLE timeline_series AS
-WITH timed AS (
-    SELECT
-        run, kind, name, metric, phase, position, unit,
-        count(*) AS samples, min(value) AS smallest, min(time_ms) AS first_end,
-        min(time_ms - value) FILTER (value <= {_LONGEST_MS}) AS first_start
-    FROM samples WHERE time_ms IS NOT NULL AND {{runs}}
-    GROUP BY ALL
+WITH chosen AS (
+    SELECT *, count(DISTINCT position) OVER (PARTITION BY run_id, name) > 1 AS has_namesake
+    FROM _logpipe.measures WHERE samples > 0 AND {{runs}}
 ),
-summaries AS (
+timed AS (
     SELECT
-        run, kind, name, metric, phase, position,
-        min(op_type) AS op_type, bool_and(total IS NOT NULL) AS has_total
-    FROM measures WHERE samples > 0 AND {{runs}}
-    GROUP BY ALL
+        series_id, count(*) AS timed, min(time_ms) AS first_end,
+        min(time_ms - value) FILTER (value <= {_LONGEST_MS}) AS first_start
+    FROM _logpipe.sample_rows SEMI JOIN chosen USING (series_id)
+    WHERE time_ms IS NOT NULL
+    GROUP BY series_id
 ),
 roles AS (
-    SELECT
-        a.*, op_type,
-        CASE
-            WHEN a.kind = 'pad' AND a.metric <> 'throughput' THEN 'pad'
-            WHEN unit <> 'ms' OR smallest < 0 THEN 'counter'
-            WHEN a.kind = 'path' AND a.metric IN ('latency', 'first') THEN 'slice'
-            -- A time with no total was sampled, so its clock does not say when the work ended.
-            WHEN a.metric <> 'time' OR NOT has_total THEN 'counter'
-            -- What is left of a loop without its body was never one stretch of time.
-            WHEN a.kind <> 'nested' AND bool_or(a.kind = 'nested')
-                OVER (PARTITION BY a.run, a.name, a.metric, a.phase, a.position) THEN 'copy'
-            ELSE 'slice'
-        END AS role
-    FROM timed AS a JOIN summaries AS b ON {_SAME_SERIES}
-),
-tracks AS (
-    SELECT
-        *,
-        CASE
-            WHEN kind IN ('layer', 'delegate', 'shared') THEN 'layers'
-            WHEN kind IN ('nested', 'overhead') THEN kind
-            ELSE kind || ' ' || name
-        END AS track,
-        -- Whole passes lead. Queues come last, as a backlog takes a lane per waiting buffer.
-        CASE kind
-            WHEN 'path' THEN 0 WHEN 'nested' THEN 1 WHEN 'overhead' THEN 3 WHEN 'queue' THEN 4
-            ELSE 2
-        END AS section,
-        round(min(CASE role WHEN 'slice' THEN first_start WHEN 'counter' THEN first_end END)
-            OVER (PARTITION BY run), 6) AS begins_ms,
-        count(*) OVER (PARTITION BY run, kind, name, metric, phase) > 1 AS has_namesake
-    FROM roles
-),
-placed AS (
-    SELECT *, min(position) OVER (PARTITION BY run, role, track) AS track_position FROM tracks
+    SELECT *, series_id IN (SELECT series_id FROM _logpipe.span_series) AS is_span
+    FROM chosen JOIN timed USING (series_id)
 )
 SELECT
-    *,
-    row_number() OVER (ORDER BY run, position, kind, name, metric, phase, unit) - 1 AS id,
-    dense_rank() OVER (ORDER BY run, role, section, track_position, track) AS track_id,
-    CASE WHEN begins_ms NOT BETWEEN 0 AND {_DAY_MS} THEN floor(begins_ms) ELSE 0 END AS origin_ms
-FROM placed"""
+    series_id, run_id, run, kind, metric, unit, timed,
+    name || if(has_namesake, coalesce(' #' || position, ''), '')
+        || if(kind = 'shared', '', coalesce(' (' || phase || ')', '')) AS title,
+    CASE
+        WHEN is_span THEN 'span'
+        WHEN unit = 'ms' AND run_id IN (SELECT run_id FROM _logpipe.spans) THEN 'copy'
+        WHEN metric = 'time' AND bool_or(is_span) OVER (PARTITION BY run_id, name, position)
+            THEN 'copy'
+        WHEN kind = 'pad' AND metric <> 'throughput' THEN 'pad'
+        ELSE 'counter'
+    END AS role,
+    if(is_span, first_start, first_end) AS begins_ms
+FROM roles"""
 
-# Both ends are whole nanoseconds before they are compared, so the lanes see what the viewer sees.
-_EVENTS = f"""
-WITH events AS (
-    SELECT
-        id, track_id, time_ms - origin_ms AS end_ms, value,
-        CASE role WHEN 'slice' THEN value ELSE 0 END AS duration_ms
-    FROM samples AS a
-    JOIN timeline_series AS b ON {_SAME_SERIES} AND a.unit = b.unit
-    WHERE role IN ('slice', 'counter') AND a.run IN (SELECT run FROM timeline_series)
+_RUNS = f"""
+CREATE TEMP TABLE timeline_runs AS
+WITH parts AS (
+    SELECT run_id, timed AS events, begins_ms FROM timeline_series WHERE role IN ('span', 'counter')
+    UNION ALL
+    SELECT run_id, count(*), min(start_ns) / 1e6 FROM _logpipe.spans GROUP BY run_id
 )
 SELECT
-    id::INTEGER,
-    greatest(0, round(end_ms * 1e6)::BIGINT - round(duration_ms * 1e6)::BIGINT) AS start_ns,
-    round(end_ms * 1e6)::BIGINT AS end_ns,
-    value
-FROM events
-WHERE end_ms BETWEEN -1e-6 AND {_LONGEST_MS} AND duration_ms <= {_LONGEST_MS}
-ORDER BY track_id, start_ns, end_ns, id, value"""
+    run_id, run, status, sum(events)::BIGINT AS events,
+    if(round(min(begins_ms), 6) NOT BETWEEN 0 AND {_DAY_MS}, floor(min(begins_ms)), 0) AS origin_ms
+FROM parts JOIN _logpipe.runs USING (run_id)
+WHERE {{runs}}
+GROUP BY ALL"""
+
+# A pass or a wait that is known only by its samples belongs to no thread, and may overlap others.
+_SLICES = f"""
+SELECT
+    run_id, track,
+    span.kind = 'async' OR (series_id IS NOT NULL AND span.kind IN ('path', 'queue')),
+    span.kind, coalesce(title, name), op_type,
+    start_ns - try_cast(origin_ms * 1e3 AS BIGINT) * 1000 AS start, duration_ns, depth
+FROM _logpipe.all_spans AS span
+JOIN (FROM timeline_runs WHERE abs(origin_ms) < 9e12) USING (run_id)
+LEFT JOIN (SELECT series_id, title FROM timeline_series) USING (series_id)
+WHERE start_ns / 1e6 + duration_ns / 1e6 - origin_ms BETWEEN -1e-6 AND {_LONGEST_MS}
+    AND duration_ns / 1e6 <= {_LONGEST_MS}
+ORDER BY run_id, track, start, depth, duration_ns, series_id"""
+
+_COUNTERS = f"""
+SELECT
+    run_id, kind || ' ' || title || ' ' || metric, unit,
+    round((time_ms - origin_ms) * 1e6)::BIGINT, value
+FROM _logpipe.sample_rows
+JOIN timeline_series USING (series_id)
+JOIN timeline_runs USING (run_id)
+WHERE role = 'counter' AND time_ms - origin_ms BETWEEN 0 AND {_LONGEST_MS}
+ORDER BY series_id, sample_index"""
 
 
-@dataclass(frozen=True, slots=True)
-class TimedSeries:
+@dataclass(frozen=True)
+class TimedRun:
+    run_id: int
     run: str
     status: str
+    events: int  # its spans and counter values
     origin_ms: float  # the moment on the log's clock that becomes 0
-    role: Role
-    track: str  # for slices
+
+
+@dataclass(frozen=True)
+class TimedSeries:
+    run: str
+    role: str
+    kind: str
+    metric: str
+    timed: int  # samples that have a time
+
+
+class Slice(NamedTuple):
+    run_id: int
+    track: str
+    is_async: bool
     kind: str
     name: str
-    metric: str
-    unit: str
-    phase: str | None
     op_type: str | None
-    position: int | None
-    has_namesake: bool
-    samples: int
+    start_ns: int
+    duration_ns: int
+    depth: int
 
 
-def plan(database: Database, runs: str) -> list[TimedSeries]:
-    """The series that have a clock, of the runs that meet the condition `runs`."""
-    database.execute(_SERIES.replace("{runs}", runs))
-    columns = ", ".join(field.name for field in fields(TimedSeries))
-    rows = database.execute(
-        f"SELECT {columns} FROM timeline_series JOIN runs USING (run) ORDER BY id"
-    )
-    return [TimedSeries(*row) for row in rows]
+class CounterValue(NamedTuple):
+    run_id: int
+    name: str
+    unit: str
+    time_ns: int
+    value: float
 
 
-def events(database: Database) -> Iterator[Event]:
-    """The planned samples, track by track, in order of start. DuckDB sorts on disk if it must."""
-    result = database.connection.execute(_EVENTS)
+def plan(database: Database, runs: str) -> tuple[list[TimedRun], list[TimedSeries]]:
+    """Find the runs and series that have a clock, among the runs that meet the condition `runs`."""
+    chosen = f"run IN (SELECT run FROM runs WHERE {runs})"
+    database.execute(_SERIES.replace("{runs}", chosen))
+    database.execute(_RUNS.replace("{runs}", chosen))
+    series = database.execute("SELECT run, role, kind, metric, timed FROM timeline_series")
+    found = database.execute("FROM timeline_runs ORDER BY run")
+    return [TimedRun(*row) for row in found], [TimedSeries(*row) for row in series]
+
+
+def slices(database: Database) -> Iterator[Slice]:
+    """Yield the planned spans, track by track, in order of start."""
+    return map(Slice._make, _streamed(database, _SLICES))
+
+
+def counter_values(database: Database) -> Iterator[CounterValue]:
+    return map(CounterValue._make, _streamed(database, _COUNTERS))
+
+
+def _streamed(database: Database, sql: str) -> Iterator[tuple[Any, ...]]:
+    result = database.connection.execute(sql)
     while rows := result.fetchmany(_ROWS_AT_ONCE):
         yield from rows

@@ -3,6 +3,8 @@ CREATE TABLE _logpipe.spans (
     run_id      INTEGER NOT NULL,
     track       VARCHAR NOT NULL,
     name        VARCHAR NOT NULL,
+    kind        VARCHAR NOT NULL,
+    op_type     VARCHAR,
     start_ns    BIGINT NOT NULL,
     duration_ns BIGINT NOT NULL,
     self_ns     BIGINT,

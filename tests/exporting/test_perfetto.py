@@ -2,16 +2,15 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from backports import zstd
 
 from logpipe.errors import LogpipeError
 from logpipe.exporting import perfetto
-from logpipe.exporting.chrome_trace import Lanes
+from logpipe.formats.onnxruntime.events import START_UP
 from logpipe.model.runs import Run
 from logpipe.model.series import Series
 from tests.exporting import viewer
-from tests.support import DATA, SAMPLES, store_runs
+from tests.support import DATA, ROOT, SAMPLES, store_runs
 
 MS = 1_000_000
 
@@ -34,7 +33,7 @@ def export(tmp_path):
 
 def timed(kind, name, *spans, **fields):
     """A series of calls, each from a start to an end in ms."""
-    series = Series(kind, name, "time", "ms", **{"additive": True, **fields})
+    series = Series(kind, name, "time", "ms", **{"additive": True, "track": "layers", **fields})
     for start, end in spans:
         series.add(end - start, end)
     return series
@@ -49,7 +48,7 @@ def profile_spans(path):
     """The nodes and inferences of an ONNX Runtime profile, straight from its JSON."""
     return sorted(
         (
-            "inference" if each["cat"] == "Session" else each["name"].removesuffix("_kernel_time"),
+            each["name"].removesuffix("_kernel_time"),
             each["ts"] * 1000,
             each["dur"] * 1000,
         )
@@ -68,17 +67,18 @@ def profile_spans(path):
 def test_slices_lie_where_the_profiler_put_them(lab, export, profile):
     lab.ingest(profile)
     viewed, _ = export(lab)
-    drawn = sorted(each[2:] for each in viewed.slices if each.thread != "overhead")
+    drawn = sorted(each[2:] for each in viewed.slices if each.name not in START_UP)
     assert drawn == profile_spans(profile)
+    assert ({each.thread for each in viewed.slices}, viewed.counters) == ({"main thread"}, {})
 
 
-def test_a_backlog_gets_lanes_and_its_level_a_counter(fleet, export):
+def test_elements_are_on_their_threads_and_paths_are_async(fleet, export):
     viewed, notes = export(fleet, model="segmenter")
     [run] = viewed.processes
-    threads = Counter(each.thread for each in viewed.slices)
-    assert threads["element infer_0"] == 90
-    assert sum(n for name, n in threads.items() if name.startswith("queue infer queue")) == 90
-    assert "queue infer queue (lane 10)" in threads
+    assert Counter(each.thread for each in viewed.slices if each.name == "infer_0") == {
+        "infer_0:src": 90
+    }
+    assert {each.thread for each in viewed.slices if " -> " in each.name} == {None}
     assert len(viewed.counters[run, "queue infer queue level (count)"]) == 90
     assert (run, "cpu 1 utilization (share)") in viewed.counters
     assert "samples of pads" in notes
@@ -88,7 +88,7 @@ def test_training_steps_share_a_track_beside_their_memory(fleet, export):
     viewed, _ = export(fleet, source="nntrainer-trace", model="cnn")
     [run] = viewed.processes
     threads = {each.thread for each in viewed.slices}
-    assert threads == {"path training", "path forward", "layers", "overhead"}
+    assert threads == {"layers", None}
     assert {"conv1 (forward)", "conv1 (gradient)"} <= {each.name for each in viewed.slices}
     peak = fleet.value(f"SELECT peak_bytes FROM memory WHERE run = '{run}'")
     assert max(value for _, value in viewed.counters[run, "memory rss size (bytes)"]) == peak
@@ -107,8 +107,9 @@ def test_every_sample_is_exported_or_accounted_for(fleet, export):
     assert sorted(viewed.processes) == sorted(with_clock)
     without = fleet.value("SELECT count(*) FROM runs") - len(with_clock)
     assert f"Left out {without} runs with no clock" in notes
-    events = len(viewed.slices) + sum(map(len, viewed.counters.values()))
-    assert f"Left out {fleet.value('SELECT count(time_ms) FROM samples') - events:,} sam" in notes
+    assert len(viewed.slices) == fleet.value("SELECT count(*) FROM spans")
+    of_pads = "SELECT count(time_ms) FROM samples WHERE kind = 'pad' AND metric <> 'throughput'"
+    assert f"Left out {fleet.value(of_pads):,} samples of pads" in notes
 
 
 def test_with_no_clock_at_all_it_fails(fleet, tmp_path):
@@ -124,13 +125,21 @@ def test_samples_that_lack_their_time_are_counted(lab, export):
     assert "Left out 2 samples with no clock" in notes
 
 
-def test_overlapping_and_enclosed_slices_get_lanes(lab, export):
+def test_slices_that_overlap_on_a_track_become_async(lab, export):
     calls = timed("element", "e", (0, 10), (5, 15), (6, 7), (10, 12), (12, 12), (12, 13))
     viewed, _ = export(stored(lab, [calls]))
     assert [(each.thread, each.start_ns / MS) for each in viewed.slices] == [
-        *[("element e", start) for start in (0, 10, 12, 12)],
-        ("element e (lane 2)", 5),
-        ("element e (lane 3)", 6),
+        *[("layers", start) for start in (0, 10, 12, 12)],
+        (None, 5),
+        (None, 6),
+    ]
+
+
+def test_an_element_that_was_logged_late_stays_on_its_thread(lab, export):
+    calls = [timed("element", "a", (0, 10.25)), timed("element", "b", (10, 12))]
+    assert [each[1:] for each in export(stored(lab, calls))[0].slices] == [
+        ("layers", "a", 0, 10.25 * MS),
+        ("layers", "b", 10.25 * MS, 2 * MS),
     ]
 
 
@@ -163,7 +172,7 @@ def test_absurd_times_are_left_out_and_counted(lab, export):
 
 def test_equal_names_stay_apart(lab, export):
     real = [timed("layer", "conv", (at, at + 1), position=at) for at in (1, 2)]
-    sampled = [timed("element", "e", (0, at), position=at, additive=False) for at in (1, 2)]
+    sampled = [timed("element", "e", (0, at), position=at, track=None) for at in (1, 2)]
     viewed, _ = export(stored(lab, real + sampled))
     assert [each.name for each in viewed.slices] == ["conv #1", "conv #2"]
     assert viewed.counters == {
@@ -183,19 +192,12 @@ def test_a_cut_run_says_so(lab, export):
     assert export(lab)[0].processes == ["cut.json (partial)"]
 
 
-def test_a_trace_is_not_ingested_as_a_profile(fleet, lab):
-    perfetto.export(lab.logs / "trace.json", db=fleet.db, where={"source": "onnxruntime"})
-    lab.ingest(lab.logs, SAMPLES / "phone-d/412/cpu.log")
-    assert lab.column("SELECT source FROM runs") == ["tflite"]
-
-
-@given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 10)), min_size=1))
-def test_lanes_never_overlap_and_are_as_few_as_can_be(calls):
-    lanes = Lanes()
-    taken = Counter()
-    for start, duration in sorted(calls):
-        lane = lanes.take(start, start + duration)
-        taken.update((lane, moment) for moment in range(start, start + duration))
-    assert max(taken.values()) == 1
-    most_at_once = max(Counter(moment for _, moment in taken).values())
-    assert {lane for lane, _ in taken} == set(range(most_at_once))
+def test_the_runs_of_a_format_1_database_keep_their_slices(lab, export):
+    lab.db.write_bytes(zstd.decompress((ROOT / "tests/store/formats/1.duckdb.zst").read_bytes()))
+    viewed, _ = export(lab, source="nntrainer-trace")
+    steps = lab.rows(
+        "SELECT (time_ms - value) * 1e6, value * 1e6 FROM samples JOIN runs USING (run) "
+        "WHERE source = 'nntrainer-trace' AND unit = 'ms' ORDER BY ALL"
+    )
+    assert len(steps) > 100
+    assert sorted(each[3:] for each in viewed.slices) == steps

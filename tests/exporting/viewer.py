@@ -6,13 +6,12 @@ Perfetto breaks none of them loudly: it drops the event, and counts it in its ta
 import json
 import re
 from collections import defaultdict
-from itertools import pairwise
 from typing import NamedTuple
 
 
 class Slice(NamedTuple):
     process: str
-    thread: str
+    thread: str | None  # None for an async slice
     name: str
     start_ns: int
     duration_ns: int
@@ -30,7 +29,8 @@ def load(path):
     assert not re.search(r"(?<!\\)(\\\\)*\\u[dD][89abAB]", text)
     events = json.loads(text, parse_constant=_refuse)["traceEvents"]
     processes, threads = {}, {}
-    lanes, counters = defaultdict(list), defaultdict(list)
+    by_thread, counters = defaultdict(list), defaultdict(list)
+    begun, overlapping = {}, []
     for event in events:
         if event["ph"] == "M":
             number = event.get("tid", event["pid"])
@@ -42,19 +42,31 @@ def load(path):
             continue
         process, start = processes[event["pid"]], _nanoseconds(event["ts"])
         if event["ph"] == "X":
-            lanes[event["tid"]].append(
+            by_thread[event["tid"]].append(
                 Slice(
                     process, threads[event["tid"]], event["name"], start, _nanoseconds(event["dur"])
                 )
             )
+        elif event["ph"] in "be":
+            key = event["pid"], event["cat"], event["name"], event["id2"]["local"]
+            if event["ph"] == "b":
+                assert key not in begun
+                begun[key] = start
+            else:
+                first = begun.pop(key)
+                overlapping.append(Slice(process, None, event["name"], first, start - first))
         else:
             [(key, value)] = event["args"].items()
             counters[process, f"{event['name']} {key}"].append((start, value))
-    for lane in lanes.values():
-        # One nanosecond of overlap loses a slice, and one inside another is shown as its child.
-        for before, after in pairwise(sorted(lane, key=lambda each: each[3:])):
-            assert before.start_ns + before.duration_ns <= after.start_ns
-    slices = [each for lane in lanes.values() for each in lane]
+    for of_thread in by_thread.values():
+        # A slice that ends one nanosecond after the one around it is lost.
+        ends = []
+        for each in sorted(of_thread, key=lambda each: (each.start_ns, -each.duration_ns)):
+            ends = [end for end in ends if end > each.start_ns]
+            assert all(each.start_ns + each.duration_ns <= end for end in ends)
+            ends.append(each.start_ns + each.duration_ns)
+    assert not begun
+    slices = [each for of_thread in by_thread.values() for each in of_thread] + overlapping
     return Viewed(list(processes.values()), slices, dict(counters))
 
 

@@ -62,8 +62,8 @@ def test_a_cut_invents_no_sample_and_no_damage_breaks_the_reader(tmp_path, name)
     for _ in range(ROUNDS):
         path.write_bytes(data[: (cut := draw.randrange(len(data)))])
         for metric, found in values(tmp_path).items():
-            if metric == "latency" and data[:cut].endswith(b"\n"):
-                continue  # a trace that stops between two lines of its first pass looks whole
+            if metric == "latency" and data[:cut].endswith((b"\n", b"\t")):
+                continue  # the forward half of a training pass looks like a validation pass
             assert (cut, metric, found - whole[metric]) == (cut, metric, set())
         path.write_bytes(garble(data, draw))
         values(tmp_path)

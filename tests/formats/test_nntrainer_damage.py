@@ -1,16 +1,12 @@
 """The readers alone, on logs that are cut or garbled anywhere."""
 
-import tempfile
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logpipe.formats import registry
-from logpipe.formats.api import HEAD_BYTES, File, ParseContext
 from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
+from tests.formats.in_memory import read_text, values
 from tests.support import DATA, SAMPLES
 
 MLP = SAMPLES / "board-c/412/model=mlp"
@@ -27,25 +23,18 @@ JUNK = [b"", b"9" * 400, b"18446744073709551000", b"nan", b"\xff", "٣".encode()
 
 
 def read(name, data):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        path.write_bytes(data)
-        file = File(name, name, len(data), str(path), data[:HEAD_BYTES])
-        [(file_format, _)] = registry.claim([file])
-        context = ParseContext([file])
-        try:
-            registry.read(file_format, context)
-        except InputRejected:
-            return []
-        return context.runs
+    try:
+        return read_text(name, data)
+    except InputRejected:
+        return []
 
 
 def samples(runs):
     return {
-        (series.kind, series.name, series.metric, series.phase): series.values
+        (series.kind, series.name, series.metric, series.phase): values(series)
         for run in runs
         for series in run.series
-        if series.values
+        if values(series)
     }
 
 
@@ -66,10 +55,10 @@ def test_a_cut_gives_only_samples_of_the_whole_log(log, data):
     whole = samples(read(log.name, content))
     # Up to its first AG line, a trace looks like one from before updates were marked.
     size = data.draw(st.integers(content.find(b"AG\t\n") + 4, len(content)))
-    for key, values in samples(read(log.name, content[:size])).items():
-        # Cut at a line end, a first pass or a forward half cannot be told from a whole pass.
-        if key[0] != "path" or not content[:size].endswith(b"\n"):
-            assert values == whole[key][: len(values)], key
+    for key, found in samples(read(log.name, content[:size])).items():
+        # Cut at a line end, the forward half of a training pass looks like a validation pass.
+        if key[:2] != ("path", "forward") or not content[:size].endswith((b"\n", b"\t")):
+            assert found == whole[key][: len(found)], key
 
 
 @pytest.mark.parametrize("log", LOGS, ids=lambda log: log.name)
@@ -78,5 +67,5 @@ def test_garbled_lines_give_numbers_that_can_be_stored(log, data):
     content = garbled(log.read_bytes(), data.draw)
     runs = read(log.name, content[data.draw(st.sampled_from([0, 0, 7, 500])) :])
     assert len(pack(runs).runs) == len(runs)
-    times = [values for key, values in samples(runs).items() if key[2] in ("time", "latency")]
-    assert all(0 <= value < 1e9 for values in times for value in values)
+    times = [found for key, found in samples(runs).items() if key[2] in ("time", "latency")]
+    assert all(0 <= value < 1e9 for found in times for value in found)

@@ -1,6 +1,9 @@
 import pytest
 
+from logpipe.formats.nntrainer import scratch_array
 from logpipe.ingestion import tasks
+from tests.formats import direct
+from tests.formats.in_memory import read_text, series_of
 from tests.support import DATA, SAMPLES
 
 TRACES = DATA / "nntrainer"
@@ -162,9 +165,11 @@ def test_only_whole_passes_have_a_latency(lab, time_end, memory_end, tail, statu
         lambda text: "$ cat trace\n3 runs of the model\n\n" + text + "$ \n",
         lambda text: text.replace("\t", "    ").replace("\n", "\r\n"),
         lambda text: "".join(f"2025-01-02T03:04:05Z {line}\n" for line in text.splitlines()),
+        lambda text: text.removesuffix("\n"),
+        lambda text: "".join(f"7: [job 12] {line}\n" for line in text.splitlines()),
         lambda text: text.replace("\t\n", "\t\n12 files copied\n", 3),
     ],
-    ids=["title", "blanks", "prefix", "other output"],
+    ids=["title", "blanks", "prefix", "no last line end", "unfamiliar prefix", "other output"],
 )
 def test_traces_as_people_save_them(lab, save):
     time, memory = map(save, pair(STEPS * 3).values())
@@ -237,3 +242,28 @@ def test_a_large_trace_goes_by_way_of_the_disk(lab, monkeypatch):
     assert lab.rows("SELECT max(time_ms), max(value) FROM samples WHERE name = 'rss'") == [
         (63 * 1500, (8000 + 4 * 7500) * 1024)
     ]
+
+
+@pytest.mark.parametrize("log", [MLP / "time_trace_24008.log", *TRACES.glob("inference/time*")])
+def test_a_cut_at_a_line_end_in_the_first_pass_gives_no_latency(log):
+    lines = log.read_text("utf-8").splitlines(keepends=True)
+    messages = [line.split("\t")[1] for line in lines]
+    for count in range(2, messages.index(messages[1], 2)):
+        [run] = read_text(log.name, "".join(lines[:count]))
+        assert series_of(run, "latency") == {}
+        assert "has no latency" in run.problems[-2].message
+
+
+def test_two_containers_that_print_their_traces_at_once():
+    slow = [(message, 2 * ms) for message, ms in STEPS]
+    turns = zip(trace(STEPS * 2).splitlines(), trace(slow * 2).splitlines(), strict=True)
+    text = "".join(f"app-1  | {one}\napp-2  | {two}\n" for one, two in turns)
+    found = [series_of(run, "latency") for run in read_text("compose.log", text)]
+    assert found == [{"training": [62, 62]}, {"training": [124, 124]}]
+
+
+@pytest.mark.parametrize("folder", [CNN, TRACES / "renamed", TRACES / "cut"], ids=lambda f: f.name)
+def test_the_size_of_a_window_changes_nothing(monkeypatch, folder):
+    whole = direct.outline(*direct.read(folder))
+    monkeypatch.setattr(scratch_array, "WINDOW", 17)
+    assert direct.outline(*direct.read(folder)) == whole

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logpipe.formats.onnxruntime import events, profile
+from logpipe.formats.onnxruntime import profile
 from logpipe.store.batch import pack
 from tests.formats.test_nntrainer_damage import garbled, read, samples
 from tests.support import DATA, SAMPLES
 
 LOOP = DATA / "onnxruntime/loop-1.16.json"
 CUT = DATA / "onnxruntime/cut.json"
-TOTALS = "SELECT layer, total_ms FROM layer_time ORDER BY rank"
+TOTALS = "SELECT layer, total_ms FROM layer_time ORDER BY total_ms DESC"
 
 
 def inference(ts, dur, tid=1):
@@ -42,7 +42,14 @@ def test_latency_and_layers(lab):
     assert lab.value("SELECT min(time_ms) FROM samples WHERE kind = 'layer'") == 106.764
     stem = "SELECT max FROM measures WHERE position = 0 AND metric = 'output_size'"
     assert lab.value(stem) == 294912
-    assert lab.rows("SELECT status, delegation FROM runs") == [("ok", None)]
+    assert lab.rows(
+        "SELECT status, delegation, labels['shape'], labels['precision'] FROM runs"
+    ) == [("ok", None, "1x3x96x96", "fp32")]
+    assert lab.value("SELECT max(bytes) FROM layer_memory") == 294912
+    assert lab.rows("SELECT track, depth, count(*) FROM spans GROUP BY ALL ORDER BY ALL") == [
+        ("main thread", 0, 22),
+        ("main thread", 1, 260),
+    ]
     assert lab.rows("SELECT * FROM problems") == []
 
 
@@ -57,8 +64,7 @@ def test_latency_and_layers(lab):
     ],
     ids=["as written", "pasted", "indented", "on one line", "sorted by start"],
 )
-def test_a_loop_does_not_count_its_body_twice(lab, monkeypatch, save):
-    monkeypatch.setattr(events, "_LINES_AT_ONCE", 7)
+def test_a_loop_does_not_count_its_body_twice(lab, save):
     lab.write({"profile": save(LOOP.read_text(encoding="utf-8"))}).ingest(jobs=1)
     assert lab.value("SELECT sum(total_ms) FROM layer_time") == pytest.approx(7.628)
     calls = "SELECT kind, n, total FROM measures WHERE metric = 'time' AND name = '{}' ORDER BY 1"
@@ -107,10 +113,10 @@ def test_threads_that_overlap_are_not_nested(lab):
     assert lab.warnings() == ["lost_at_source"]  # the second b is in no inference of its thread
 
 
-def test_a_compiled_partition_and_gpu_events(lab):
+def test_a_compiled_partition_and_a_kernel_of_no_node(lab):
     provider = "TensorrtExecutionProvider"
     partition = node(f"{provider}_TRTKernel_0", 1, 2000, provider=provider)
-    kernel = node("gemm", 5, 1500) | {"cat": "Kernel"}
+    kernel = node("gemm", 5, 1500) | {"cat": "Kernel", "args": {}}
     lab.write({"p.json": written(partition, kernel, node("a", 2500, 1000), inference(0, 4000))})
     lab.ingest()
     assert lab.rows("SELECT kind, total_ms FROM top_layers(9)") == [("delegate", 2), ("layer", 1)]
@@ -124,7 +130,7 @@ def test_names_that_were_not_escaped(lab):
     assert (lab.rows(TOTALS), lab.warnings()) == ([('a"b\\c', 1)], [])
 
 
-@pytest.mark.parametrize("number", ["NaN", "-5", "1e999", "9" * 5000, '"7"', "1 2"], ids=range(6))
+@pytest.mark.parametrize("number", ["NaN", "-5", "1e999", "9" * 5000, '"x"', "1 2"], ids=range(6))
 def test_an_impossible_duration_costs_one_event(lab, number):
     text = written(node("a", 1, 777), node("b", 900, 1000), inference(0, 2000))
     lab.write({"p.json": text.replace("777", number)}).ingest()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from logpipe.formats.api import Claim, File
-from logpipe.formats.common.lines import split_lines
-from logpipe.formats.nntrainer.points import FILE_NAME, Quantity, parse
+from logpipe.formats.nntrainer.points import FILE_NAME, Quantity
+from logpipe.formats.nntrainer.trace_lines import read_head
 
 _HINT = re.compile(rb":[ \t]+(?:F|CG|CD|AG)\b|[0-9][ \t]+start\b")
 _UNTOUCHED_START = re.compile(rb"([0-9]{1,12})\tstart\t\n")
@@ -21,7 +21,7 @@ class _Found(NamedTuple):
 
 
 def claim(files: Sequence[File]) -> Iterator[Claim]:
-    """Pairs by the strongest evidence first. Where that fits several files, none is guessed."""
+    """Pair by the strongest evidence first. Where that fits several files, none is guessed."""
     left = [found for found in map(_recognise, files) if found]
     for evidence in (_rest_of_name, _pid, _first_layer):
         groups: dict[Hashable, list[_Found]] = defaultdict(list)
@@ -46,9 +46,8 @@ def _recognise(file: File) -> _Found | None:
             return _Found(file, "memory" if int(start[1]) else "time", pid)
     elif named and file.size < len("00000000\tstart\t\n"):  # empty, or cut in its first line
         return _Found(file, "time" if named[1].lower() == "time" else "memory", pid)
-    elif _HINT.search(file.head):
-        points = parse(file, split_lines(file.head))
-        layers = sum(1 for each in points.ids if points.steps[each].layer)
+    elif _HINT.search(file.head) and (points := read_head(file)):
+        layers = points.layer_points
         if (points.has_start and (layers or named)) or layers >= 3:
             return _Found(file, points.quantity, pid)
     return None
@@ -69,5 +68,5 @@ def _pid(found: _Found) -> str | None:
 
 
 def _first_layer(found: _Found) -> str | None:
-    steps = parse(found.file, split_lines(found.file.head)).steps
-    return next((step.layer for step in steps if step.layer), None)
+    points = read_head(found.file)
+    return next((step.layer for step in points.steps if step.layer), None) if points else None

@@ -5,8 +5,9 @@ from itertools import zip_longest
 
 from logpipe.formats.api import ParseContext
 from logpipe.formats.nntrainer.owners import Owners
-from logpipe.formats.nntrainer.passes import Passes, find_passes
-from logpipe.formats.nntrainer.points import Points, read_traces
+from logpipe.formats.nntrainer.passes import Passes
+from logpipe.formats.nntrainer.points import Points
+from logpipe.formats.nntrainer.trace_lines import read_traces
 from logpipe.formats.nntrainer.trace_series import add_memory, add_times, steady_clock
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
@@ -16,8 +17,11 @@ MARKERS = (": f\t",)
 
 
 def read(context: ParseContext) -> None:
-    """Read the one or two files that `pairing.claim` found."""
-    found = [read_traces(file) for file in context.files]
+    """Read the one or two files that `pairing.claim` found, or traces among other output."""
+    found = [read_traces(file, context.sink.folder) for file in context.files]
+    if not context.claimed:
+        _add_runs(context, [trace for trace in found[0] if trace.has_start and trace.layer_points])
+        return
     runs = _add_runs(context, [trace for traces in found for trace in traces])
     for file, traces in zip(context.files, found, strict=True):
         if not traces:
@@ -27,12 +31,6 @@ def read(context: ParseContext) -> None:
                 "so this run was probably killed."
             )
             runs[0].cut_short(message, code=Code.EMPTY_TRACE, path=file.path)
-
-
-def read_among_text(context: ParseContext) -> None:
-    """Read traces that lie far down in other output, as in a CI log that prints them."""
-    traces = read_traces(context.files[0])
-    _add_runs(context, [trace for trace in traces if trace.has_start and trace.has_layers])
 
 
 def _add_runs(context: ParseContext, traces: list[Points]) -> list[Run]:
@@ -56,11 +54,11 @@ def _fill(run: Run, context: ParseContext, time: Points | None, memory: Points |
     traces = [trace for trace in (time, memory) if trace]
     before = _points_come_before(run, context, traces)
     clock = steady_clock(time) if time else None
-    longest = max(map(_layer_points, traces))
+    longest = max(trace.layer_points for trace in traces)
     for trace in traces:
-        behind = _layer_points(trace) < longest and trace.has_start
+        behind = trace.layer_points < longest and trace.has_start
         cut = trace.cut_at is not None or (behind and _ends_apart(traces))
-        passes = find_passes(trace, cut=cut)
+        passes = Passes(trace, cut=cut)
         _note_damage(run, trace, passes, cut)
         owners = Owners(trace.steps, passes.heads, before=before)
         if trace is time and clock:
@@ -89,25 +87,17 @@ def _points_come_before(run: Run, context: ParseContext, traces: Iterable[Points
     return bool(asked == "before")
 
 
-def _layer_points(trace: Points) -> int:
-    return sum(map([bool(step.layer) for step in trace.steps].__getitem__, trace.ids))
-
-
 def _ends_apart(traces: list[Points]) -> bool:
-    """Whether the shorter trace lacks its end, and not just a line or two in the middle."""
-    counts = list(map(_layer_points, traces))
-    ends = {
-        next((trace.steps[each] for each in reversed(trace.ids) if trace.steps[each].layer), None)
-        for trace in traces
-    }
-    return len(ends) > 1 or max(counts) - min(counts) >= sum(
-        step.code == "F" for step in traces[0].steps
-    )
+    """Tell whether the shorter trace lacks its end, and not just a line or two in the middle."""
+    counts = [trace.layer_points for trace in traces]
+    layers = sum(step.code == "F" for step in traces[0].steps)
+    ends = {trace.last_layer_step for trace in traces}
+    return len(ends) > 1 or max(counts) - min(counts) >= layers
 
 
 def _note_damage(run: Run, trace: Points, passes: Passes, cut: bool) -> None:
     path = trace.file.path
-    if cut or passes.unfinished:
+    if cut or passes.ending == "unfinished":
         where = (
             "in an unfinished line, which was left out" if trace.cut_at else "before the run did"
         )
@@ -116,6 +106,12 @@ def _note_damage(run: Run, trace: Points, passes: Passes, cut: bool) -> None:
             "so check for a full disk, and that the whole file was copied."
         )
         run.cut_short(message, path=path, line=trace.cut_at or trace.lines[-1])
+    elif passes.ending == "unknown" and trace.quantity == "time":
+        message = (
+            "the last pass has no latency, because no earlier pass shows where it should end, "
+            "and a trace that is cut at a line end looks whole. Record at least two passes."
+        )
+        run.note(Code.LOST_AT_SOURCE, message, path=path, line=trace.lines[-1])
     if not trace.has_start:
         message = (
             "the trace lacks its first line, so its beginning was lost and where "

@@ -1,77 +1,92 @@
-"""The series of a trace: time per owner and pass, RSS, and who made it grow."""
+"""The series of a trace: time per owner and pass, RSS, and who made it grow.
 
-from array import array
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
-from operator import sub
+Everything is worked out a window of points at a time, so memory does not grow with the trace.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from logpipe.formats.nntrainer.owners import TRACING, Owner, Owners
-from logpipe.formats.nntrainer.passes import Passes
-from logpipe.formats.nntrainer.points import Points
+from logpipe.formats.nntrainer.passes import Passes, pair_code
+from logpipe.formats.nntrainer.points import Points, Step
+from logpipe.formats.nntrainer.scratch_array import Integers, ScratchArray
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
-from logpipe.model.samples import SampleSink
+from logpipe.model.samples import Floats, Samples, SampleSink, extend_each
 from logpipe.model.series import Series, Unit
 
 TRACER_BYTES_PER_POINT = 154  # measured: about 0.15 kB
 
 _DAY_MS = 86_400_000
-_SHELVED_FROM = 1_000  # samples; in a large trace, longer series wait on disk
-_PART_ROWS = 500_000
 _LOOK_AHEAD = 64
 
 
-def steady_clock(time: Points) -> Sequence[int]:
-    """When each point was written. Where the wall clock was set, that interval becomes a hole."""
-    intervals = array("q", map(sub, time.values[1:], time.values))
-    if not intervals or 0 <= min(intervals) <= max(intervals) < _DAY_MS:
+def steady_clock(time: Points) -> ScratchArray:
+    """Give the time of each point. Where the wall clock was set, that interval becomes a hole."""
+    jumps: list[int] = []
+    for offset, values in time.values.windows(overlap=1):
+        intervals = np.diff(values)
+        jumps += (np.flatnonzero((intervals < 0) | (intervals >= _DAY_MS)) + offset + 1).tolist()
+    if not jumps:
         return time.values
-    jumps = [index for index, ms in enumerate(intervals, 1) if not 0 <= ms < _DAY_MS]
     message = "the clock falls or leaps, as when it is set. The intervals there were left out."
     time.note(Code.BAD_VALUES, message, time.lines[jumps[0]], len(jumps))
     # One wrong number looks the same, and spoils the interval on its other side too.
-    for index in {near for jump in jumps for near in (jump - 1, jump, jump + 1)}:
-        if 0 < index < len(time):
-            time.holes.add(index)
-            intervals[index - 1] = 0
-    return array("q", accumulate(intervals, initial=time.values[0]))
+    spoilt = {near for jump in jumps for near in (jump - 1, jump, jump + 1) if 0 < near < len(time)}
+    time.holes |= spoilt
+    clock, skipped = ScratchArray(time.scratch), np.array(list(spoilt))
+    clock.extend([time.values[0]])
+    for offset, values in time.values.windows(overlap=1):
+        intervals = np.diff(values)
+        intervals[np.isin(np.arange(1, len(values)) + offset, skipped)] = 0
+        clock.extend(clock[-1] + intervals.cumsum())
+    return clock
 
 
 def add_times(
-    run: Run, sink: SampleSink, time: Points, clock: Sequence[int], passes: Passes, owners: Owners
+    run: Run, sink: SampleSink, time: Points, clock: ScratchArray, passes: Passes, owners: Owners
 ) -> None:
-    run.duration_ms = clock[-1] - clock[0]
-    # Time per pass comes from the whole passes alone, or a cut would make it too low.
-    begin = passes.whole[0].first if passes.whole else 0
-    end = passes.unfinished.first if passes.unfinished else len(time)
-    for owner, closers in _intervals(time, owners).items():
-        values = array("q", [clock[index] - clock[index - 1] for index in closers])
+    run.duration_ms = float(clock[-1] - clock[0])
+    samples: dict[Owner, Samples] = {}
+    in_whole_passes: Counter[Owner] = Counter()  # a cut pass would make the time per pass too low
+    for offset, size, by_owner in _intervals(time, owners):
+        ends = clock.read(offset, offset + size)
+        columns = {owner: (ends[at], ends[at] - ends[at - 1]) for owner, at in by_owner.items()}
+        extend_each(samples, sink.put_all(columns))
+        for owner, at in by_owner.items():
+            first, stop = at.searchsorted([passes.begin - offset, passes.end + 1 - offset])
+            in_whole_passes[owner] += int(columns[owner][1][first:stop].sum())
+    for owner, own in samples.items():
         series = run.add(_series(owner, "time", "ms"))
-        series.additive = True
+        series.samples, series.additive, series.track = own, True, "layers"
         if passes.whole:
-            inside = values[bisect_right(closers, begin - 1) : bisect_right(closers, end)]
-            series.per_pass = sum(inside) / len(passes.whole)
+            series.per_pass = in_whole_passes[owner] / passes.whole
         if owner == TRACING:
             series.note = "intervals that hold no work; every other one includes about as much"
-        _attach(series, sink, [clock[index] for index in closers], values)
+    _add_latency(run, sink, time, clock, passes)
 
-    holes = sorted(time.holes)
-    for name, training in (("training", True), ("forward", False)):
-        timed = [
-            each
-            for each in passes.whole
-            if each.training == training
-            and each.first < each.last
-            and bisect_right(holes, each.first) == bisect_right(holes, each.last + 1)
-        ]
-        if timed:
+
+def _add_latency(
+    run: Run, sink: SampleSink, time: Points, clock: ScratchArray, passes: Passes
+) -> None:
+    holes = np.array(sorted(time.holes), np.int64)
+    samples = {"training": Samples(), "forward": Samples()}
+    for window in passes.whole_passes():
+        first, last, offset = window.first, window.last, int(window.first[0])
+        unbroken = holes.searchsorted(first, "right") == holes.searchsorted(last + 1, "right")
+        times = clock.read(offset, int(last[-1]) + 1)
+        starts, ends = times[first - offset], times[last - offset]
+        for name, own in samples.items():
+            timed = unbroken & (first < last) & (window.training == (name == "training"))
+            own.extend(sink.put(ends[timed], (ends - starts)[timed]))
+    for name, own in samples.items():
+        if own:
             series = Series("path", name, "latency", "ms", note="first to last point of a pass")
-            durations = [clock[each.last] - clock[each.first] for each in timed]
-            _attach(run.add(series), sink, [clock[each.last] for each in timed], durations)
+            series.samples, series.track = own, "passes"
+            run.add(series)
 
 
 def add_memory(
@@ -80,80 +95,101 @@ def add_memory(
     memory: Points,
     owners: Owners,
     time: Points | None,
-    clock: Sequence[int] | None,
+    clock: ScratchArray | None,
 ) -> None:
-    rss = array("q", [kb * 1024 for kb in memory.values])
-    stamps = _stamps(memory, time, clock) if time and clock else [None] * len(memory)
-    series = Series("memory", "rss", "size", "bytes", note="sampled at each point")
-    _attach(run.add(series), sink, stamps, rss)
+    rss = run.add(Series("memory", "rss", "size", "bytes", note="sampled at each point"))
+    stamps = _stamps(memory, time, clock) if time and clock else None
+    for _, kilobytes in memory.values.windows():
+        times = next(stamps) if stamps else np.full(len(kilobytes), np.nan)
+        rss.samples.extend(sink.put(times, kilobytes * 1024.0))
     growth = Series("memory", "rss", "tracer_growth", "bytes")
     growth.note = f"an estimate: the tracer keeps {TRACER_BYTES_PER_POINT} bytes for each point"
     run.add(growth.once(len(memory) * TRACER_BYTES_PER_POINT))
+    _add_rises(run, memory, owners)
 
-    # Only a new high counts, or a buffer that is freed and taken again would count in every pass.
+
+def _add_rises(run: Run, memory: Points, owners: Owners) -> None:
+    """Credit each new high of RSS to its owner, so that a buffer that is reused counts once."""
     # A peak while the application set itself up must not hide all that the layers then take.
-    begin = next((i for i in range(1, len(memory)) if memory.step(i).layer), 1) - 1
-    highs = array("q", accumulate(rss[:begin], max))
-    highs.extend(accumulate(rss[begin:], max))
-    for owner, closers in _intervals(memory, owners).items():
-        rises = [highs[index] - highs[index - 1] for index in closers]
-        total = sum(rise for rise in rises if rise > 0)
+    restart = next((i for i in range(1, len(memory)) if memory.step(i).layer), 1) - 1
+    found: dict[Owner, tuple[int, int, int]] = {}  # the number of rises, their sum, the largest
+    high = 0
+    for offset, size, by_owner in _intervals(memory, owners):
+        values = memory.values.read(offset, offset + size)
+        highs = np.maximum.accumulate(np.maximum(values, high))
+        if 0 <= (at := restart - offset) < size:
+            highs[at:] = np.maximum.accumulate(values[at:])
+        high, rises = int(highs[-1]), np.diff(highs).clip(min=0)
+        for owner, closers in by_owner.items():
+            own, (n, total, most) = rises[closers - 1], found.get(owner, (0, 0, 0))
+            found[owner] = n + len(own), total + int(own.sum()), max(most, int(own.max()))
+    for owner, (n, total, most) in found.items():
         if total or owner.kind == "layer":
             series = run.add(_series(owner, "memory", "bytes"))
-            series.n, series.total, series.max = len(rises), total, max(0, *rises)
+            series.n, series.total, series.max = n, total * 1024, most * 1024
             series.note = "rises of RSS above its highest so far"
 
 
-def _intervals(points: Points, owners: Owners) -> dict[Owner, Sequence[int]]:
-    """Each owner's intervals, as the places of the points that close them."""
+def _intervals(points: Points, owners: Owners) -> Iterator[tuple[int, int, dict[Owner, Integers]]]:
+    """Yield each window's start and size, and the places in it that close an owner's intervals."""
     left_out = set(points.holes)
     if points.has_start and len(points) > 1 and points.values[1] == points.values[0]:
         left_out.add(1)  # `start` is written along with the first point
-    by_pair: dict[tuple[int, int], array[int]] = defaultdict(lambda: array("q"))
-    for index, pair in enumerate(pairwise(points.ids), 1):
-        if index not in left_out:
-            by_pair[pair].append(index)
-    by_owner: dict[Owner, array[int]] = defaultdict(lambda: array("q"))
-    for pair, closers in by_pair.items():
-        by_owner[owners.of(*pair)] += closers
-    return {owner: array("q", sorted(closers)) for owner, closers in by_owner.items()}
+    skipped = np.array(list(left_out), np.int64)
+    numbers: dict[Owner, int] = {}
+    number_of_pair: dict[int, int] = {}
+    for offset, ids in points.ids.windows(overlap=1):
+        closers = np.arange(1, len(ids))
+        closers = closers[~np.isin(closers + offset, skipped)]
+        pairs = pl.Series(pair_code(ids[closers - 1], ids[closers]))
+        distinct = pairs.unique(maintain_order=True)
+        for code in distinct:
+            if code not in number_of_pair:
+                owner = owners.of(*divmod(code, 1 << 32))
+                number_of_pair[code] = numbers.setdefault(owner, len(numbers))
+        owned = pairs.replace_strict(distinct, [number_of_pair[code] for code in distinct])
+        groups = pl.DataFrame({"owner": owned, "at": closers}).group_by("owner").agg("at")
+        known = list(numbers)
+        groups = groups.sort("owner")
+        ends = groups["at"].list.len().cum_sum().to_list()
+        places = np.split(groups["at"].explode().to_numpy(), ends)
+        yield (
+            offset,
+            len(ids),
+            {known[n]: at for n, at in zip(groups["owner"], places, strict=False)},
+        )
 
 
 def _series(owner: Owner, metric: str, unit: Unit) -> Series:
     return Series(owner.kind, owner.name, metric, unit, owner.phase, position=owner.position)
 
 
-def _stamps(memory: Points, time: Points, clock: Sequence[int]) -> Sequence[int | None]:
-    """The time of each memory point, by its message. None where the time trace lacks it."""
-    if memory.steps == time.steps and memory.ids == time.ids:
-        return clock
-    return [None if index is None else clock[index] for index in _aligned(memory, time)]
-
-
-def _aligned(memory: Points, time: Points) -> Iterator[int | None]:
+def _stamps(memory: Points, time: Points, clock: ScratchArray) -> Iterator[Floats]:
+    """Yield each window's times, matched by message. NaN where the time trace lacks the point."""
+    as_time_id = np.array([time.id_of.get(step.message, -1) for step in memory.steps])
     place = 0
-    for step in map(memory.steps.__getitem__, memory.ids):
-        while step.layer and place < len(time) and not time.step(place).layer:
-            place += 1
-        found = None
-        layers_passed = 0
-        for index in range(place, min(place + _LOOK_AHEAD, len(time))):
-            if time.step(index) == step:
-                found, place = index, index + 1
-                break
-            layers_passed += bool(time.step(index).layer)
-            if layers_passed > bool(step.layer):  # one, in case the memory trace lost a line
-                break
-        yield found
+    for _, ids in memory.ids.windows():
+        wanted, at_hand = as_time_id[ids], time.ids.read(place, place + len(ids))
+        agree = int(np.append(wanted[: len(at_hand)] == at_hand, False).argmin())
+        stamps = np.full(len(ids), np.nan)
+        stamps[:agree] = clock.read(place, place + agree)
+        place += agree
+        for index in range(agree, len(ids) if place < len(time) else 0):
+            place, found = _find_step(time, place, memory.steps[ids[index]])
+            if found:
+                stamps[index] = clock[place - 1]
+        yield stamps
 
 
-def _attach(
-    series: Series, sink: SampleSink, times: Sequence[float | None], values: Sequence[float]
-) -> None:
-    if sink.folder is None or len(values) < _SHELVED_FROM:
-        series.times_ms = [None if time is None else float(time) for time in times]
-        series.values = list(map(float, values))
-        return
-    for start in range(0, len(values), _PART_ROWS):
-        part = slice(start, start + _PART_ROWS)
-        series.samples.extend(sink.put(np.array(times[part], float), np.array(values[part])))
+def _find_step(time: Points, place: int, step: Step) -> tuple[int, bool]:
+    """Look for a step at or soon after `place`. Return where to go on, and if it was found."""
+    while step.layer and place < len(time) and not time.step(place).layer:
+        place += 1
+    layers_passed = 0
+    for index in range(place, min(place + _LOOK_AHEAD, len(time))):
+        if (other := time.step(index)) == step:
+            return index + 1, True
+        layers_passed += bool(other.layer)
+        if layers_passed > bool(step.layer):  # one, in case the memory trace lost a line
+            break
+    return place, False

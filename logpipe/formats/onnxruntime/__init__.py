@@ -1,11 +1,6 @@
 """ONNX Runtime: the profile that `enable_profiling` writes."""
 
-from logpipe.formats.api import Detect, Format, ParseContext
-from logpipe.formats.onnxruntime import profile
+from logpipe.formats.api import Detect, Format
+from logpipe.formats.onnxruntime.profile import MARKERS, claim_empty, read
 
-
-def _read(context: ParseContext) -> None:
-    (profile.read_empty if context.claimed else profile.read)(context)
-
-
-FORMATS = (Format("onnxruntime", 1, Detect(profile.MARKERS, claim=profile.claim_empty), _read),)
+FORMATS = (Format("onnxruntime", 2, Detect(MARKERS, claim=claim_empty), read),)

@@ -1,87 +1,169 @@
-"""Chrome-trace events, decoded one at a time, so that damage costs only the event it is in."""
+"""A profile's events, kept in typed arrays with each distinct node and shape stored once."""
 
-import json
-import re
-from collections.abc import Iterator
-from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from array import array
+from collections import Counter
+from collections.abc import Hashable
+from typing import Annotated, NamedTuple
+
+import msgspec
+import polars as pl
 
 from logpipe.formats import limits
-from logpipe.formats.api import File
-from logpipe.formats.common.lines import read_lines
+from logpipe.formats.common.chrome_events import Duration, EventBlock, Timestamp
+from logpipe.formats.common.span_builder import column, to_nanoseconds
 
-_BEGINNING = re.compile(r'\{\s*+"(?:cat|pid|tid|dur|ts|ph|name|args)"\s*+:')
-_STRING = re.compile(r'"(?:[^"\\]|\\.?)*+"?')
-_BRACKET = re.compile(r"[\[\]{}]")
-_BEFORE_NAME, _AFTER_NAME = '"name" :"', '","args" :'
-_LINES_AT_ONCE = 1_000
-_decode = json.JSONDecoder(strict=False).raw_decode
+INFERENCE = "model_run"
+START_UP = ("model_loading_uri", "model_loading_array", "session_initialization")
+NONE = -1
 
+_NODE_SUFFIX = "_kernel_time"
+_NO_FIGURE = ("_fence_before", "_fence_after", "Executor::Execute")
 
-class Event(NamedTuple):
-    line: int
-    fields: dict[str, Any] | None  # None if it cannot be decoded
-    ends_array: bool
+_Bytes = Annotated[int, msgspec.Meta(ge=NONE, le=1 << 53)]
 
 
-def read_events(file: File) -> Iterator[Event]:
-    """The file's events, whether it has one on each line, is indented or is all on one line."""
-    for line, text in _pieces(file):
-        _check_depth(text, file, line)
-        try:
-            fields, end = _decode(text)
-        except ValueError:
-            try:
-                fields, end = _decode(text := _with_name_escaped(text))
-            except ValueError:
-                yield Event(line, None, False)
+class _Args(msgspec.Struct, gc=False, frozen=True):
+    op_name: str | None = None
+    provider: str | None = None
+    node_index: str | int | None = None
+    input_type_shape: msgspec.Raw = msgspec.Raw()
+    output_type_shape: msgspec.Raw = msgspec.Raw()
+    output_size: _Bytes = NONE
+    activation_size: _Bytes = NONE
+    parameter_size: _Bytes = NONE
+    mem_in_use_peak: _Bytes = NONE
+    parent_name: str | None = None
+    stream: str | int = ""
+
+
+class Event(msgspec.Struct, gc=False):
+    cat: str = ""
+    name: str = ""
+    ph: str = "X"
+    pid: int | str = 0
+    tid: int | str = 0
+    ts: Timestamp | None = None
+    dur: Duration | None = None
+    args: _Args = _Args()
+
+
+class Source(NamedTuple):
+    """What an event times. Nodes of different subgraphs can still have equal sources."""
+
+    category: str  # Session, Node or Kernel
+    name: str
+    op_type: str | None = None
+    provider: str | None = None
+    node_index: str | int | None = None
+    launched_by: str | None = None  # the name of a GPU kernel's node
+
+
+class Tensors(NamedTuple):
+    """What one call of a node took and gave. Shapes are JSON, and sizes bytes or `NONE`."""
+
+    inputs: bytes
+    outputs: bytes
+    output_size: int
+    activation_size: int
+    parameter_size: int
+
+
+class Profile:
+    """The events of one array."""
+
+    def __init__(self, first_line: int) -> None:
+        self.first_line = self.last_line = first_line
+        self.events = 0
+        self.bad_lines: list[int] = []
+        self.ignored: Counter[str] = Counter()
+        self._sources: dict[tuple[Hashable, ...], int] = {}
+        self._tensors: dict[tuple[Hashable, ...], int] = {}
+        self._threads: dict[Hashable, int] = {}
+        self.track_names: list[str] = []
+        self._times = array("d")  # two numbers for each event, as `take_spans` names them
+        self._numbers = array("q")  # and four
+
+    def take(self, block: EventBlock[Event]) -> None:
+        self.events += len(block.events) + len(block.bad_lines)
+        self.bad_lines += block.bad_lines
+        self.last_line = block.last_line
+        sources, tensors, threads = self._sources, self._tensors, self._threads
+        times: list[float] = []
+        numbers: list[int] = []
+        for event in block.events:
+            category, name, args = event.cat, event.name, event.args
+            thread, shapes = event.tid, NONE
+            source: tuple[Hashable, ...]
+            if category == "Node" and name.endswith(_NODE_SUFFIX):
+                source = category, name, args.op_name, args.provider, args.node_index
+                shapes = tensors.setdefault(
+                    (
+                        bytes(args.input_type_shape),
+                        bytes(args.output_type_shape),
+                        args.output_size,
+                        args.activation_size,
+                        args.parameter_size,
+                    ),
+                    len(tensors),
+                )
+            elif category == "Kernel":
+                source = category, name, args.op_name, None, None, args.parent_name
+                thread = f"GPU stream {args.stream}".rstrip()
+            elif category == "Session" and (name == INFERENCE or name in START_UP):
+                source = category, name
+            else:
+                self._pass_over(event, block.first_line)
                 continue
-        yield Event(line, fields, text[end:].lstrip(", \t\n").startswith("]"))
-
-
-def _pieces(file: File) -> Iterator[tuple[int, str]]:
-    """The text from each event's opening brace up to the next event's, with its line."""
-    lines = read_lines(file)
-    text, inside = "", False  # `inside` says that `text` begins with an event
-    numbers: list[int] = []  # of the lines of `text`
-    while batch := list(islice(lines, _LINES_AT_ONCE)):
-        searched = max(inside, text.rfind("\n", 0, -1))
-        text += "".join(line.text.strip() + "\n" for line in batch)
-        numbers += [line.number for line in batch]
-        begin = row = 0
-        for found in _BEGINNING.finditer(text, searched):
-            if (
-                text[max(0, found.start() - 12) : found.start()]
-                .replace(" ", "")
-                .endswith('"args":')
-            ):
+            if event.ts is None or event.dur is None:
+                self.bad_lines.append(block.first_line)
                 continue
-            if inside:
-                yield numbers[row], text[begin : found.start()]
-            row += text.count("\n", begin, found.start())
-            begin, inside = found.start(), True
-        if inside and len(text) - begin > limits.LINE_BYTES.most:  # other output follows it
-            yield numbers[row], text[begin:]
-            inside = False
-        if not inside:  # only the last line can still turn out to begin an event
-            begin, row = text.rfind("\n", 0, -1) + 1, len(numbers) - 1
-        text, numbers = text[begin:], numbers[row:]
-    if inside:
-        yield numbers[0], text
+            if (track := threads.get(thread)) is None:
+                track = threads[thread] = len(threads)
+                self.track_names.append(_track_name(thread, event.pid))
+            times += event.ts, event.dur
+            numbers += track, sources.setdefault(source, len(sources)), shapes, args.mem_in_use_peak
+        self._times.fromlist(times)
+        self._numbers.fromlist(numbers)
+        limits.NAMES.check(len(sources))
+
+    def _pass_over(self, event: Event, line: int) -> None:
+        if event.ph != "X" or event.name.endswith(_NO_FIGURE):  # viewers add other phases
+            return
+        if not (event.cat and event.name):
+            self.bad_lines.append(line)
+        else:
+            known = event.cat in ("Session", "Node")
+            self.ignored[f"other {event.cat}" if known else event.cat] += 1
+
+    def sources(self) -> list[Source]:
+        found = (Source(*each) for each in self._sources)  # type: ignore[arg-type]
+        return [
+            each._replace(
+                name=each.name.removesuffix(_NODE_SUFFIX),
+                launched_by=each.launched_by and each.launched_by.removesuffix(_NODE_SUFFIX),
+            )
+            for each in found
+        ]
+
+    def tensors(self) -> list[Tensors]:
+        return [Tensors(*each) for each in self._tensors]  # type: ignore[arg-type]
+
+    def take_spans(self) -> pl.DataFrame:
+        """Hand over the events in file order. `source` and `tensors` are places in those lists."""
+        times, numbers = column(self._times), column(self._numbers)
+        self._times, self._numbers = array("d"), array("q")
+        start = to_nanoseconds(pl.lit(times.gather_every(2)))
+        return pl.select(
+            start_ns=start,
+            end_ns=start + to_nanoseconds(pl.lit(times.gather_every(2, 1))),
+            track=numbers.gather_every(4).cast(pl.Int32),
+            source=numbers.gather_every(4, 1).cast(pl.Int32),
+            tensors=numbers.gather_every(4, 2).cast(pl.Int32),
+            peak_bytes=numbers.gather_every(4, 3),
+        ).with_row_index("event")
 
 
-def _check_depth(text: str, file: File, line: int) -> None:
-    if text.count("{") + text.count("[") > limits.JSON_DEPTH.most:
-        brackets = _BRACKET.finditer(_STRING.sub("", text))
-        depths = accumulate(1 if each[0] in "[{" else -1 for each in brackets)
-        for depth in depths:
-            limits.JSON_DEPTH.check(depth, file.path, line)
-            if depth == 0:
-                return
-
-
-def _with_name_escaped(text: str) -> str:
-    """Old versions write a node's name as it is, quotes and backslashes included."""
-    head, _, rest = text.partition(_BEFORE_NAME)
-    name, _, tail = rest.partition(_AFTER_NAME)
-    return f'{head}"name":{json.dumps(name)},"args":{tail}'
+def _track_name(thread: int | str, process: int | str) -> str:
+    if isinstance(thread, str):
+        return thread
+    return "main thread" if thread == process else f"thread {thread}"

@@ -1,138 +1,142 @@
-"""Node times: only inside finished inferences, and with no moment counted twice."""
+"""The series of a run's nodes: their time with and without the warm-up, and their memory."""
 
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import partial
 
+import polars as pl
+
+from logpipe.formats.common.span_builder import samples_by
+from logpipe.formats.onnxruntime.calls import duration
+from logpipe.formats.onnxruntime.events import NONE, Source, Tensors
+from logpipe.formats.onnxruntime.workloads import parse_tensors, precision
+from logpipe.model.graph import Node
+from logpipe.model.problems import Code
 from logpipe.model.runs import Run
+from logpipe.model.samples import SampleSink
 from logpipe.model.series import Kind, Series
 
 _CPU = "CPUExecutionProvider"
 _SIZES = ("output_size", "activation_size", "parameter_size")
-_ROUNDING = 2  # microseconds: a start and a duration are each rounded down
+# These return from a node once its work is queued.
+_ASYNCHRONOUS = tuple(f"{name}ExecutionProvider" for name in ("CUDA", "ROCM", "Dml", "WebGpu"))
 
 
-class Span(NamedTuple):
-    """In microseconds since profiling began."""
-
-    start: float
-    end: float
-    thread: int
-
-    @property
-    def duration(self) -> float:
-        return self.end - self.start
+def kind_of(source: Source) -> Kind:
+    """Tell a partition that a provider compiled, and named after itself, from a single node."""
+    prefixes = ("DmlFusedNode_", f"{source.provider}_")
+    return "delegate" if source.name.startswith(prefixes) else "layer"
 
 
-@dataclass(eq=False, slots=True)
-class Node:
-    name: str
-    op_type: str | None
-    provider: str | None
-    sizes: dict[str, int] = field(default_factory=dict)  # the largest of any call
+def add_nodes(
+    run: Run,
+    sink: SampleSink,
+    calls: pl.DataFrame,
+    inferences: pl.Series,
+    sources: Sequence[Source],
+    tensors: Sequence[Tensors],
+) -> None:
+    """Add the series and graph nodes of the calls in these inferences, which are in order."""
+    nodes = _summarise(calls, inferences[0], tensors)
+    times = samples_by(sink, calls, "node", pl.col("time_ns"))
+    loops = pl.col("node").is_in(nodes.filter("has_body")["node"].implode())
+    with_body = samples_by(sink, calls.filter(loops), "node", duration)
+    for position, node in enumerate(nodes.iter_rows(named=True)):
+        source = sources[node["source"]]
+        name = source.name or f"{source.op_type}_{source.node_index or position}"
+        series = partial(Series, name=name, op_type=source.op_type, position=position)
+        own = partial(series, kind_of(source))
+        timed = partial(series, metric="time", unit="ms", note=source.provider, additive=True)
+        passes = len(inferences)
+        # The mean of the calls is the time per pass only if each pass has one call.
+        regular = node["n"] == node["passes"] == passes
+        per_pass = None if regular else node["total_ns"] / 1e6 / passes
+        run.add(timed(kind_of(source), per_pass=per_pass, samples=times[node["node"]]))
+        if node["has_body"]:
+            per_pass = None if regular else node["whole_ns"] / 1e6 / passes
+            run.add(timed("nested", per_pass=per_pass, samples=with_body[node["node"]]))
+        run.add(own(metric="first", unit="ms").once(node["first_ns"] / 1e6))
+        if passes > 1:
+            steady_ms = node["later_ns"] / 1e6 / (passes - 1)
+            run.add(own(metric="steady", unit="ms", n=passes - 1, mean=steady_ms))
+        if node["on_gpu"]:
+            run.add(
+                own(
+                    metric="launch", unit="ms", n=node["n"], mean=node["whole_ns"] / 1e6 / node["n"]
+                )
+            )
+        run.series += [own(metric=s, unit="bytes", max=node[s]) for s in _SIZES if node[s] != NONE]
+        run.nodes.append(_graph_node(name, position, source, [tensors[n] for n in node["tensors"]]))
+    own_sources = [sources[each] for each in nodes["source"]]
+    _add_providers(run, own_sources, nodes)
+    if all(kind_of(each) == "layer" for each in own_sources):  # a partition hides its precision
+        found = precision([each.type for each in run.nodes], [each.dtype for each in run.nodes])
+        run.labels |= {"precision": found} if found else {}
 
-    def take_sizes(self, args: Mapping[str, Any]) -> None:
-        for key in _SIZES:
-            text = args.get(key)
-            if isinstance(text, str) and text.isascii() and text.isdigit() and len(text) < 16:
-                self.sizes[key] = max(int(text), self.sizes.get(key, 0))
 
-    @property
-    def kind(self) -> Kind:
-        """A compiling provider names its partitions after itself."""
-        opaque = self.provider and self.name.startswith(f"{self.provider}_")
-        return "delegate" if opaque else "layer"
-
-
-@dataclass(slots=True)
-class Call:
-    span: Span
-    node: Node
-    nested: float = 0  # the time of the calls directly inside it
-
-
-class _Cover:
-    """The moments that some spans cover."""
-
-    def __init__(self, in_order: Sequence[Span]) -> None:
-        self._starts = [span.start for span in in_order]
-        self._ends = list(accumulate((span.end for span in in_order), max))
-
-    def __contains__(self, moment: float) -> bool:
-        begun = bisect_right(self._starts, moment)
-        return begun > 0 and moment <= self._ends[begun - 1]
-
-
-def part_by_inference(
-    calls: Sequence[Call], inferences: Sequence[Span], *, cut: bool
-) -> tuple[list[Call], list[Call]]:
-    """The calls that began inside one of the inferences, which are in order, and the others."""
-    by_thread: dict[int, list[Span]] = defaultdict(list)
-    for span in inferences:
-        by_thread[span.thread].append(span)
-    covers = {thread: _Cover(spans) for thread, spans in by_thread.items()}
-    any_thread = _Cover(inferences)  # the parallel executor's workers begin no inference
-    # In a cut profile, such a thread may instead be in its first inference, which never ended.
-    # It then runs nodes that the finished inferences have already run themselves.
-    own = Counter(
-        call.node for call in calls if cut and call.span.start in covers.get(call.span.thread, ())
+def _summarise(calls: pl.DataFrame, first: int, tensors: Sequence[Tensors]) -> pl.DataFrame:
+    """Add up each node's calls, and list the nodes in the order in which they first ran."""
+    time, is_first = pl.col("time_ns"), pl.col("inference") == first
+    sizes = {name: pl.Series([getattr(each, name) for each in tensors]) for name in _SIZES}
+    used = calls.select("node", "tensors").unique()
+    largest = (
+        used.with_columns(**{name: size.gather(used["tensors"]) for name, size in sizes.items()})
+        .group_by("node")
+        .agg(pl.col(*_SIZES).max(), "tensors")
     )
-    inside: list[Call] = []
-    outside: list[Call] = []
-    for call in calls:
-        cover = covers.get(call.span.thread, any_thread)
-        spare = cover is any_thread and own[call.node] >= len(inferences)
-        (inside if call.span.start in cover and not spare else outside).append(call)
-    return inside, outside
+    return (
+        calls.group_by("node")
+        .agg(
+            pl.col("source", "on_gpu").first(),
+            pl.max("peak_bytes"),
+            begins=pl.min("start_ns"),
+            row=pl.min("row"),
+            n=pl.len(),
+            passes=pl.n_unique("inference"),
+            has_body=(pl.sum("self_ns") < duration.sum()),
+            total_ns=time.sum(),
+            whole_ns=duration.sum(),
+            first_ns=(time * is_first).sum(),
+            later_ns=(time * ~is_first).sum(),
+        )
+        .join(largest, on="node")
+        .sort("begins", "row")
+    )
 
 
-def add_nodes(run: Run, calls: list[Call], inferences: int) -> None:
-    # Of two equal spans the outer one ended later, and so was listed later.
-    calls = calls[::-1]
-    calls.sort(key=lambda call: (call.span.start, -call.span.end))
-    _find_nesting(calls)
-    by_node: dict[Node, list[Call]] = defaultdict(list)
-    for call in calls:
-        by_node[call.node].append(call)
-    for position, (node, own) in enumerate(by_node.items()):
-        times = run.add(_times(node.kind, node, position, own, inferences))
-        if any(call.nested for call in own):
-            run.add(_times("nested", node, position, own, inferences))
-            times.values = [max(0, call.span.duration - call.nested) / 1000 for call in own]
-            times.per_pass = times.per_pass and sum(times.values) / inferences
-        for metric, size in node.sizes.items():
-            series = Series(node.kind, node.name, metric, "bytes", None, node.op_type, position)
-            series.max = size
-            run.add(series)
-    providers = {node.provider for node in by_node if node.provider}
-    if providers - {_CPU}:
-        run.delegation = "partial" if _CPU in providers else "full"
+def _graph_node(name: str, position: int, source: Source, calls: Sequence[Tensors]) -> Node:
+    """Describe a node by its first input and output. A shape that varied is left out."""
+    inputs = {first for each in calls for first in parse_tensors(each.inputs)[:1]}
+    outputs = {first for each in calls for first in parse_tensors(each.outputs)[:1]}
+    return Node(
+        name,
+        source.op_type,
+        provider=source.provider,
+        shape=min(outputs).shape if len(outputs) == 1 else None,
+        dtype=min(outputs).dtype if outputs else None,
+        input_shape=min(inputs).shape if len(inputs) == 1 else None,
+        position=position,
+    )
 
 
-def _find_nesting(in_order: list[Call]) -> None:
-    """A Loop, If or Scan spans the nodes of its body, which are listed too."""
-    stacks: dict[int, list[Call]] = defaultdict(list)
-    for call in in_order:
-        around = stacks[call.span.thread]
-        while around and not _holds(around[-1].span, call.span):
-            around.pop()
-        if around:
-            around[-1].nested += call.span.duration
-        around.append(call)
-
-
-def _holds(outer: Span, later: Span) -> bool:
-    return later.start < outer.end and later.end <= outer.end + _ROUNDING
-
-
-def _times(kind: Kind, node: Node, position: int, calls: list[Call], inferences: int) -> Series:
-    series = Series(kind, node.name, "time", "ms", None, node.op_type, position)
-    series.note, series.additive = node.provider, True
-    series.values = [call.span.duration / 1000 for call in calls]
-    series.times_ms = [call.span.end / 1000 for call in calls]
-    if len(calls) != inferences:
-        series.per_pass = sum(series.values) / inferences
-    return series
+def _add_providers(run: Run, sources: Sequence[Source], nodes: pl.DataFrame) -> None:
+    """Say how much left the CPU, whether its times can be trusted, and each allocator's peak."""
+    providers = (
+        nodes.with_columns(provider=pl.Series([each.provider for each in sources], dtype=pl.String))
+        .drop_nulls("provider")
+        .group_by("provider", maintain_order=True)
+        .agg(pl.any("on_gpu"), pl.max("peak_bytes"))
+    )
+    if (providers["provider"] != _CPU).any():
+        run.delegation = "partial" if _CPU in providers["provider"] else "full"
+    for provider, has_kernels, peak_bytes in providers.iter_rows():
+        short_name = provider.removesuffix("ExecutionProvider")
+        if peak_bytes > 0:
+            name = "allocator" if provider == _CPU else f"{short_name.lower()}_allocator"
+            run.add(Series("memory", name, "size", "bytes", max=peak_bytes, note="mem_in_use_peak"))
+        if provider in _ASYNCHRONOUS and not has_kernels:
+            message = (
+                f"the profile has no Kernel events, so the times of {short_name} nodes are those "
+                "of launching their work, and a node that waits for the GPU gets the time of "
+                "others. The latency is right. For CUDA, use a build with --enable_cuda_profiling."
+            )
+            run.note(Code.LAUNCH_TIMES, message)

@@ -1,164 +1,204 @@
-"""A profile's events as a run: one latency per inference, and each node's own time."""
+"""A profile as one run for each input shape: a latency per inference, and each node's time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import suppress
+from datetime import datetime
 
-from logpipe.formats import limits
+import polars as pl
+
 from logpipe.formats.api import Claim, File, ParseContext
-from logpipe.formats.onnxruntime.events import Event, read_events
-from logpipe.formats.onnxruntime.nodes import Call, Node, Span, add_nodes, part_by_inference
+from logpipe.formats.common.chrome_events import is_only_json, read_events
+from logpipe.formats.common.span_builder import span_rows
+from logpipe.formats.onnxruntime.calls import (
+    Timeline,
+    build_timeline,
+    duration,
+    is_call,
+    is_inference,
+)
+from logpipe.formats.onnxruntime.events import START_UP, Event, Profile, Source
+from logpipe.formats.onnxruntime.nodes import add_nodes, kind_of
+from logpipe.formats.onnxruntime.workloads import input_shapes
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
 from logpipe.model.series import Series
-from logpipe.text import storable
+from logpipe.text import listed
 
 SOURCE = "onnxruntime"
 MARKERS = ('"model_loading_', '"session_initialization"', '"model_run"', '_kernel_time"')
 
-_KERNEL = "_kernel_time"
-_START_UP = ("model_loading_uri", "model_loading_array", "session_initialization")
-_NO_FIGURE = ("_fence_before", "_fence_after", "Executor::Execute")
 _MOST_EVENTS = 1_000_000  # the profiler records no more
-_MOST_MICROSECONDS = 1 << 53
+_MOST_SHAPES = 8  # with more, the shapes vary freely, as in text generation
+_DATE_IN_NAME = re.compile(r"(\d{4})-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(\d\d)(?:_(\d{1,3})(?!\d))?")
 
 
 def claim_empty(files: Sequence[File]) -> Iterator[Claim]:
-    """A profile with nothing in it can be known only by its default name."""
+    """Claim profiles with nothing in them, which can be known only by their default name."""
     for file in files:
         if file.name.startswith("onnxruntime_profile") and not file.head.strip(b"[] \r\n"):
             yield Claim([file])
 
 
-def read_empty(context: ParseContext) -> None:
-    message = (
-        "the profile is empty. ONNX Runtime writes it only when profiling ends, "
-        "so this process probably crashed or was killed."
-    )
-    context.new_run(SOURCE).cut_short(message, code=Code.EMPTY_TRACE)
-
-
 def read(context: ParseContext) -> None:
-    profile = _Profile()
-    for event in read_events(context.files[0]):
-        profile.take(event)
-        if event.ends_array:
-            profile.finish(context, closed=True)
-            profile = _Profile()
-    profile.finish(context, closed=False)
+    file = context.files[0]
+    if context.claimed:
+        message = (
+            "the profile is empty. ONNX Runtime writes it only when profiling ends, "
+            "so this process probably crashed or was killed."
+        )
+        _new_run(context, 0).cut_short(message, code=Code.EMPTY_TRACE)
+        return
+    profile = None
+    for block in read_events(file, Event):
+        profile = profile or Profile(block.first_line)
+        profile.take(block)
+        if block.end:
+            _add_runs(context, profile, closed=block.end == "closed")
+            profile = None
+    if context.runs and is_only_json(file):
+        context.own_ranges.append((0, file.size))
 
 
-class _Profile:
-    """The events of one array. Times are microseconds until they become series."""
-
-    def __init__(self) -> None:
-        self._start_up: dict[str, Span] = {}
-        self._inferences: set[Span] = set()
-        self._calls: list[Call] = []
-        self._nodes: dict[tuple[str, str | None], Node] = {}
-        self._ignored: Counter[str] = Counter()
-        self._bad_lines: list[int] = []
-        self._events = self._first_line = self._last_line = 0
-        self._last_is_bad = False
-        self._begin, self._end, self._latest_start = float("inf"), 0.0, 0.0
-        self._sorted_by_start = True
-
-    def take(self, event: Event) -> None:
-        self._events += 1
-        self._first_line, self._last_line = self._first_line or event.line, event.line
-        fields = event.fields or {}
-        category, name, span = fields.get("cat"), fields.get("name"), _span(fields)
-        self._last_is_bad = event.fields is None
-        if event.fields and category not in ("Session", "Node", None):
-            self._ignored[_text(str(category)) or ""] += 1
-            return
-        if not (span and category and isinstance(name, str)):
-            if fields.get("ph", "X") == "X":  # trace viewers add events of other kinds
-                self._bad_lines.append(event.line)
-            return
-        self._begin, self._end = min(self._begin, span.start), max(self._end, span.end)
-        self._sorted_by_start &= span.start >= self._latest_start
-        self._latest_start = span.start
-        if category == "Node" and name.endswith(_KERNEL):
-            self._calls.append(Call(span, self._node(name.removesuffix(_KERNEL), fields)))
-        elif category == "Session" and name == "model_run":
-            self._inferences.add(span)
-        elif category == "Session" and name in _START_UP:
-            self._start_up[name] = span
-        elif not name.endswith(_NO_FIGURE):
-            self._ignored[f"other {category}"] += 1
-
-    def _node(self, name: str, fields: dict[str, Any]) -> Node:
-        args = fields.get("args")
-        args = args if isinstance(args, dict) else {}
-        key = storable(name), _text(args.get("op_name"))
-        if key not in self._nodes:
-            self._nodes[key] = Node(*key, _text(args.get("provider")))
-            limits.NAMES.check(len(self._nodes))
-        self._nodes[key].take_sizes(args)
-        return self._nodes[key]
-
-    def finish(self, context: ParseContext, *, closed: bool) -> None:
-        if not (self._start_up or self._inferences or self._calls):
-            return
-        run = context.new_run(SOURCE, self._first_line)
-        run.duration_ms = (self._end - self._begin) / 1000
-        inferences = sorted(self._inferences)
-        self._add_latency(run, inferences)
-        if not closed and self._sorted_by_start:
-            # Here an inference is listed before its nodes, which the cut may have taken.
-            inferences = [each for each in inferences if each.end <= self._latest_start]
-        cut = not closed or self._events >= _MOST_EVENTS
-        inside, outside = part_by_inference(self._calls, inferences, cut=cut)
-        add_nodes(run, inside, len(inferences))
-        self._note_damage(run, len(outside), closed)
-
-    def _add_latency(self, run: Run, inferences: list[Span]) -> None:
-        for name, span in self._start_up.items():
-            series = run.add(Series("overhead", name, "time", "ms", additive=True))
-            series.add(span.duration / 1000, span.end / 1000)
-        if "session_initialization" in self._start_up:
-            init = sum(span.duration for span in self._start_up.values())
-            run.add(Series("path", "inference", "init", "ms").once(init / 1000))
-        for metric, spans in (("first", inferences[:1]), ("latency", inferences[1:])):
-            if spans:
-                series = run.add(Series("path", "inference", metric, "ms"))
-                for span in spans:
-                    series.add(span.duration / 1000, span.end / 1000)
-
-    def _note_damage(self, run: Run, calls_outside: int, closed: bool) -> None:
-        if not closed:
-            if self._last_is_bad:
-                self._bad_lines.pop()
-            message = (
-                "the profile lacks its end, as after a crash or a full disk. "
-                "Only the inferences that finished before the cut were stored."
-            )
-            run.cut_short(message, line=self._last_line)
-        elif self._events >= _MOST_EVENTS:
-            message = (
-                f"ONNX Runtime stopped recording at {_MOST_EVENTS:,} events, so later "
-                "inferences are missing. Profile fewer of them."
-            )
-            run.cut_short(message, code=Code.LOST_AT_SOURCE)
-        elif calls_outside:
-            message = "node events that lie in no finished inference were left out."
-            run.cut_short(message, code=Code.LOST_AT_SOURCE)
-            run.problems[-1].count = calls_outside
-        if self._bad_lines:
-            message = "an event cannot be read, and was left out."
-            run.note(Code.BAD_LINES, message, line=self._bad_lines[0], count=len(self._bad_lines))
-        for category, count in self._ignored.items():
-            run.note(Code.IGNORED, f"{category} events are not added to node times.", count=count)
+def _new_run(context: ParseContext, line: int) -> Run:
+    run = context.new_run(SOURCE, line)
+    if found := _DATE_IN_NAME.search(context.files[0].name):
+        year, month, day, hour, minute, second, ms = map(int, found.groups("0"))
+        with suppress(ValueError):
+            run.recorded_at = datetime(year, month, day, hour, minute, second, ms * 1000)
+    return run
 
 
-def _span(fields: dict[str, Any]) -> Span | None:
-    start, duration, thread = fields.get("ts", ""), fields.get("dur", ""), fields.get("tid", 0)
-    for number in (start, duration):
-        if type(number) not in (int, float) or not 0 <= number < _MOST_MICROSECONDS:
-            return None
-    return Span(start, start + duration, thread if type(thread) is int else 0)
+def _add_runs(context: ParseContext, profile: Profile, *, closed: bool) -> None:
+    sources, tensors = profile.sources(), profile.tensors()
+    if all(each.category == "Kernel" for each in sources):
+        return
+    cut = not closed or profile.events >= _MOST_EVENTS
+    timeline = build_timeline(profile.take_spans(), sources, cut=cut)
+    spans = timeline.spans
+    shapes = input_shapes(spans.filter(is_call), tensors)
+    inferences = spans.filter(is_inference)["inference"].sort().to_list()
+    groups = _group_by_shape(inferences, shapes, damaged=bool(profile.bad_lines))
+    for shape, own in groups.items():
+        run = _new_run(context, profile.first_line)
+        if shape:
+            run.labels["shape"] = shape
+        if len(groups) > 1:
+            # Start-up is the session's, so it belongs to the runs of all shapes.
+            is_own = pl.col("inference").is_in(own) | pl.col("name").is_in(START_UP)
+            spans = timeline.spans.filter(is_own)
+        run.duration_ms = spans.select((pl.max("end_ns") - pl.min("start_ns")) / 1e6).item()
+        _add_latency(run, spans)
+        if len(calls := spans.filter(is_call)):
+            add_nodes(run, context.sink, calls, pl.Series(own), sources, tensors)
+            _add_time_outside_nodes(run, spans.filter(is_inference), calls)
+        kinds = pl.Series([_span_kind(each) for each in sources], dtype=pl.Categorical)
+        kind = pl.when("on_gpu").then(pl.lit("launch")).otherwise(kinds.gather(spans["source"]))
+        run.spans = span_rows(spans.with_columns(kind=kind), profile.track_names)
+        _note_shapes(run, Counter(shapes.values()), len(groups))
+        _note_damage(run, profile, timeline, closed)
 
 
-def _text(value: object) -> str | None:
-    return storable(value) if isinstance(value, str) and value else None
+def _group_by_shape(
+    inferences: list[int], shapes: dict[int, str], *, damaged: bool
+) -> dict[str | None, list[int]]:
+    """Group the inferences by input shape, unless too few of them share one."""
+    counts = Counter(shapes.values())
+    if damaged:  # the output of a node whose event was lost passes for an input
+        counts = Counter({shape: count for shape, count in counts.items() if count > 1})
+    if not counts or len(counts) > max(1, min(_MOST_SHAPES, len(inferences) // 2)):
+        return {None: inferences}
+    [(usual, _)] = counts.most_common(1)
+    groups: dict[str | None, list[int]] = {}
+    for each in inferences:
+        groups.setdefault(shapes[each] if shapes.get(each) in counts else usual, []).append(each)
+    return groups
+
+
+def _note_shapes(run: Run, counts: Counter[str], runs: int) -> None:
+    shapes = listed([shape for shape, _ in counts.most_common()], 3, "; ")
+    if runs > 1:
+        message = f"the inputs have several shapes ({shapes}), so each has a run, labelled shape."
+        run.note(Code.ASSUMED, message)
+    elif len(counts) > 1 and "shape" not in run.labels:
+        message = (
+            f"the inputs have {len(counts):,} shapes ({shapes}), so the latency and the layer "
+            "times mix unlike work. To compare builds, profile one shape at a time."
+        )
+        run.note(Code.MIXED_RUNS, message)
+
+
+def _add_latency(run: Run, spans: pl.DataFrame) -> None:
+    sessions = spans.filter(pl.col("category") == "Session").sort("start_ns", "inference")
+    start_up, inferences = {}, []
+    for name, start, end in sessions.select("name", "start_ns", "end_ns").iter_rows():
+        sample = (end - start) / 1e6, end / 1e6
+        if name in START_UP:
+            start_up[name] = sample
+        else:
+            inferences.append(sample)
+    for name, sample in start_up.items():
+        run.add(Series("overhead", name, "time", "ms", additive=True)).add(*sample)
+    if "session_initialization" in start_up:
+        init_ms = sum(ms for ms, _ in start_up.values())
+        run.add(Series("path", "inference", "init", "ms").once(init_ms))
+    for metric, samples in (("first", inferences[:1]), ("latency", inferences[1:])):
+        if samples:
+            series = run.add(Series("path", "inference", metric, "ms"))
+            for sample in samples:
+                series.add(*sample)
+
+
+def _add_time_outside_nodes(run: Run, inferences: pl.DataFrame, calls: pl.DataFrame) -> None:
+    """Add what is left of each inference, unless its nodes ran side by side."""
+    nodes = calls.group_by("inference", "track").agg(pl.sum("time_ns"))
+    rest = (
+        inferences.select("inference", "track", "end_ns", whole=duration)
+        .join(nodes, on=["inference", "track"])
+        .sort("inference")
+        .select("end_ns", ns=pl.col("whole") - pl.col("time_ns"))
+    )
+    if not len(nodes) == len(rest) == len(inferences) or (rest["ns"] < 0).any():
+        return
+    series = run.add(Series("overhead", "outside nodes", "time", "ms", additive=True))
+    for end, ns in rest.iter_rows():
+        series.add(ns / 1e6, end / 1e6)
+    first, *later = series.values
+    run.add(Series("overhead", "outside nodes", "first", "ms").once(first))
+    if later:
+        steady = run.add(Series("overhead", "outside nodes", "steady", "ms"))
+        steady.n, steady.mean = len(later), sum(later) / len(later)
+
+
+def _span_kind(source: Source) -> str:
+    if source.category == "Session":
+        return "overhead" if source.name in START_UP else "path"
+    return "kernel" if source.category == "Kernel" else kind_of(source)
+
+
+def _note_damage(run: Run, profile: Profile, timeline: Timeline, closed: bool) -> None:
+    if not closed:
+        message = (
+            "the profile lacks its end, as after a crash or a full disk. "
+            "Only the inferences that finished before the cut were stored."
+        )
+        run.cut_short(message, line=profile.last_line)
+    elif profile.events >= _MOST_EVENTS:
+        message = (
+            f"ONNX Runtime stopped recording at {_MOST_EVENTS:,} events, so later "
+            "inferences are missing. Profile fewer of them."
+        )
+        run.cut_short(message, code=Code.LOST_AT_SOURCE)
+    elif timeline.calls_left_out:
+        message = "node events that lie in no finished inference were left out."
+        run.cut_short(message, code=Code.LOST_AT_SOURCE)
+        run.problems[-1].count = timeline.calls_left_out
+    if bad := profile.bad_lines:
+        message = "an event cannot be read, and was left out."
+        run.note(Code.BAD_LINES, message, line=min(bad), count=len(bad))
+    if timeline.kernels_without_node:
+        message = "Kernel events that name no node are in spans, and in no node's time."
+        run.note(Code.IGNORED, message, count=timeline.kernels_without_node)
+    for category, count in profile.ignored.items():
+        run.note(Code.IGNORED, f"{category} events are not added to node times.", count=count)
