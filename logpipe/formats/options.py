@@ -43,6 +43,9 @@ GNA_CLOCK_MHZ = Option(
     accepts=lambda value: isinstance(value, int | float) and 0 < value < math.inf,
     expected="a number above 0: 400 for Core, 200 for Atom",
 )
+LATENCY = Option(
+    "latency", str, "NAME", "For your own CSV or trace: the column or span that is one whole pass."
+)
 
 OPTIONS = {each.name: each for each in list(globals().values()) if isinstance(each, Option)}
 

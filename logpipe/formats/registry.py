@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from logpipe.formats import (
+    chrome,
     executorch,
     gna,
     gstreamer,
@@ -18,6 +19,7 @@ from logpipe.formats import (
     tflite_micro,
     tfprofiler,
     trtexec,
+    user_csv,
 )
 from logpipe.formats.api import CHUNK_BYTES, HEAD_BYTES, Claim, File, Format, ParseContext
 from logpipe.formats.common.lines import find_markers
@@ -38,6 +40,8 @@ FORMATS: tuple[Format, ...] = (
     *gna.FORMATS,
     *openvino.FORMATS,
     *onnxruntime.FORMATS,
+    *chrome.FORMATS,
+    *user_csv.FORMATS,
 )
 
 _OVERLAP = 256  # longer than any marker, with colour codes inside it

@@ -100,6 +100,11 @@ class Code(Enum):
         "Layers ran on a GPU, but the log has only the time that it took to launch them.",
         "Do not rank layers by these times. Record the GPU's kernels, as the message says.",
     )
+    NO_PASSES = (
+        "warning",
+        "No span of the trace has the name that --latency gave, so the run has no latency.",
+        "Ingest it again with one of the names that the message lists.",
+    )
     FELL_BACK = (
         "warning",
         "Work that was meant for an accelerator ran on the CPU.",
