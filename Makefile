@@ -1,4 +1,5 @@
-# Each target sets up .venv itself. All that it needs is Python 3.11 or later.
+# Each target sets up .venv itself. All that it needs is Python 3.11 or later;
+# `make lint` also needs npm, for the linter of the pages' scripts.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -31,6 +32,7 @@ lint: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings logpipe
 
 docs: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/python -m docs.generate

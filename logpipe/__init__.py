@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from logpipe.api.check import check
     from logpipe.api.compare import compare
     from logpipe.api.history import history
-    from logpipe.api.report import report
+    from logpipe.api.report import figures, report
     from logpipe.api.tables import frames, matrix, runs, top, utilization
     from logpipe.ingestion.api import ingest
     from logpipe.store.user_sql import query
@@ -22,6 +22,7 @@ __all__ = [
     "LogpipeError",
     "check",
     "compare",
+    "figures",
     "frames",
     "history",
     "ingest",
@@ -37,6 +38,7 @@ _HOMES = {
     **dict.fromkeys(("frames", "matrix", "runs", "top", "utilization"), "logpipe.api.tables"),
     "check": "logpipe.api.check",
     "compare": "logpipe.api.compare",
+    "figures": "logpipe.api.report",
     "history": "logpipe.api.history",
     "ingest": "logpipe.ingestion.api",
     "query": "logpipe.store.user_sql",

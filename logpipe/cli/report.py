@@ -23,9 +23,9 @@ def report(
     db: Db = None,
     where: Where = None,
 ) -> None:
-    """Print the findings, and write an HTML page with a PNG of each plot.
+    """Print the verdict and the findings, and write an HTML page and PNGs.
 
-    The page is one file that needs no network. Of many runs, it details those with findings.
+    The page needs no network, and every run opens in it.
 
     \b
     Examples:

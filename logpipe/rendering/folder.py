@@ -5,19 +5,22 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from logpipe import files
 from logpipe.errors import LogpipeError
 
 MANIFEST = ".logpipe-files"
 # The manifest is a file like any other, so its lines are not trusted to stay in the folder.
-_OUR_NAMES = re.compile(r"index\.html|plots/[a-z0-9-]+\.png")
+_OUR_NAMES = re.compile(r"index\.html|plots/[a-z0-9-]+\.png|runs/[a-f0-9]+\.js")
 
 
 def claim(folder: Path, names: Iterable[str]) -> None:
-    """Remove what the last run wrote, and reserve `names`. A stranger's file is an error."""
+    """Remove what the last run wrote, and reserve `names`. Any other file there is an error."""
     if folder.exists() and not folder.is_dir():
         raise LogpipeError(f"{folder} is a file. Give --out a folder.")
     wanted, ours = set(names), _listed(folder)
     for name in sorted(wanted - ours):
+        if not _OUR_NAMES.fullmatch(name):
+            raise ValueError(f"{name!r} cannot be the name of an output file")
         if os.path.lexists(folder / name):
             raise LogpipeError(
                 f"{folder / name} was not written by logpipe, and was left untouched. "
@@ -35,14 +38,10 @@ def record(folder: Path, names: Iterable[str]) -> None:
 
 
 def write(path: Path, content: bytes) -> None:
-    """Whole or not at all, and never through a link."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
+    """Write a file whole or not at all, and never through a link."""
+    with files.replacing(path) as draft:
+        path.parent.mkdir(exist_ok=True)
         draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _listed(folder: Path) -> set[str]:

@@ -1,8 +1,8 @@
 """The child process that turns FOLDER/figures.json into numbered PNGs, with either kaleido."""
 
 import asyncio
+import base64
 import json
-import os
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -13,7 +13,7 @@ from typing import Any
 Figures = list[dict[str, Any]]
 Save = Callable[[int, bytes], None]
 
-SCALE = 2
+SCALE = 1.5
 OFFLINE = (
     "--disable-background-networking",
     "--no-proxy-server",
@@ -22,7 +22,7 @@ OFFLINE = (
 
 
 async def _with_system_browser(figures: Figures, plotly_js: str, save: Save) -> None:
-    """Kaleido 1, with one browser for all figures."""
+    """Draw with kaleido 1, which opens the machine's browser on a page with plotly.js."""
     import kaleido
     from choreographer.browsers import Chromium  # type: ignore[import-not-found, unused-ignore]
 
@@ -30,34 +30,33 @@ async def _with_system_browser(figures: Figures, plotly_js: str, save: Save) -> 
         def get_cli(self) -> list[str]:
             return [*super().get_cli(), *OFFLINE]
 
-    class Renderer(kaleido.Kaleido):  # type: ignore[misc, unused-ignore]
-        async def _return_kaleido_tab(self, tab: Any) -> None:
-            # Kaleido would load plotly.js anew after each figure, which is most of the time taken.
-            await self.tabs_ready.put(tab)
-
     # MathJax would come from a CDN.
-    async with Renderer(plotlyjs=plotly_js, mathjax=False, browser_cls=OfflineChromium) as renderer:
+    opened = kaleido.Kaleido(plotlyjs=plotly_js, mathjax=False, browser_cls=OfflineChromium)
+    async with opened as browser:
         for number, figure in enumerate(figures):
-            save(number, await renderer.calc_fig(figure, opts={"format": "png", "scale": SCALE}))
+            # calc_fig does the same and then loads plotly.js anew, which takes six times as long.
+            size = {key: figure["layout"][key] for key in ("width", "height")}
+            arguments = json.dumps([figure, {"format": "png", "scale": SCALE, **size}])
+            call = {"expression": f"Plotly.toImage(...{arguments})", "awaitPromise": True}
+            reply = await browser.get_tab().send_command("Runtime.evaluate", call)
+            save(number, base64.b64decode(reply["result"]["result"]["value"].partition(",")[2]))
 
 
-def _with_bundled_browser(figures: Figures, plotly_js: str, save: Save) -> None:
-    """Kaleido 0.2. Plotly refuses to call it, but it draws the current plotly.js well."""
+def _with_bundled_browser(figures: Figures, plotly_js: str, save: Save, folder: Path) -> None:
+    """Draw with kaleido 0.2. Plotly refuses to call it, but it draws the current plotly.js well."""
     from kaleido.scopes.plotly import PlotlyScope
 
-    scope = PlotlyScope(plotlyjs=plotly_js, mathjax=False)
+    launcher = Path(PlotlyScope.executable_path())
+    if " " in str(launcher) and sys.platform != "win32":  # that shell script fails on a blank
+        (folder / "kaleido").symlink_to(launcher.parent)
+        launcher = folder / "kaleido" / launcher.name
+
+    class Scope(PlotlyScope):  # type: ignore[misc]
+        def executable_path(self) -> str:
+            return str(launcher)
+
+    scope = Scope(plotlyjs=plotly_js, mathjax=False)
     scope.chromium_args += OFFLINE
-    if sys.platform != "win32":
-        # Its launcher script fails on a path with a blank, so do the launcher's work here.
-        home = Path(scope.executable_path()).parent
-        scope.executable_path = lambda: str(home / "bin" / "kaleido")
-        os.chdir(home)
-        os.environ.pop("LD_PRELOAD", None)
-        os.environ.update(
-            LD_LIBRARY_PATH=str(home / "lib"),
-            FONTCONFIG_PATH=str(home / "etc" / "fonts"),
-            XDG_DATA_HOME=str(home / "xdg"),
-        )
     for number, figure in enumerate(figures):
         save(number, scope.transform(figure, format="png", scale=SCALE))
 
@@ -72,7 +71,7 @@ def main(folder: Path) -> None:
     try:
         plotly_js = str(files("plotly").joinpath("package_data", "plotly.min.js"))
         if version("kaleido").startswith("0."):
-            _with_bundled_browser(figures, plotly_js, save)
+            _with_bundled_browser(figures, plotly_js, save, folder)
         else:
             asyncio.run(_with_system_browser(figures, plotly_js, save))
     except Exception as error:

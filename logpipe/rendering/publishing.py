@@ -1,12 +1,12 @@
 """A page and its PNGs, written to a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from logpipe.errors import LogpipeError
 from logpipe.rendering import folder
-from logpipe.rendering.plot import Plot
+from logpipe.rendering.blocks import Plot
 from logpipe.rendering.png import render_pngs
 
 
@@ -18,23 +18,31 @@ class Published:
 
 
 def publish(
-    out: Path, html: str, plots: Sequence[Plot], *, png: bool | None = None, advice: str = ""
+    out: Path,
+    html: str,
+    plots: Sequence[Plot],
+    *,
+    scripts: Mapping[str, str] | None = None,
+    png: bool | None = None,
+    advice: str = "",
 ) -> Published:
-    """Write `out/index.html`, then `out/plots/<id>.png`.
+    """Write `out/index.html` and the `scripts` that it loads, then `out/plots/<id>.png`.
 
     With `png=None`, PNGs that cannot be made are a warning. With True they are an error, raised
     after the page is written. `advice` is a further remedy, which only the caller offers.
     """
     names = {} if png is False else {f"plots/{plot.id}.png": plot for plot in plots}
     page = out / "index.html"
-    folder.claim(out, [page.name, *names])
-    folder.write(page, html.encode("utf-8", "backslashreplace"))
+    texts = {**(scripts or {}), page.name: html}
+    folder.claim(out, [*texts, *names])
+    for name, content in texts.items():
+        folder.write(out / name, content.encode("utf-8", "backslashreplace"))
 
     images, failure = render_pngs(list(names.values()))
     written = dict(zip(names, images, strict=False))
     for name, image in written.items():
         folder.write(out / name, image)
-    folder.record(out, [page.name, *written])
+    folder.record(out, [*texts, *written])
 
     warning = None
     if failure:

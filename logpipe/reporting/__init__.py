@@ -1,1 +1,1 @@
-"""Rows to figures to page and PNG. Reads the public views only."""
+"""Results of the analyses as pages, plots and text."""

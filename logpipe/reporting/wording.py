@@ -1,74 +1,104 @@
-"""Phrases that the page and the terminal share."""
+"""Names and numbers as the report's page, plots and terminal summary all spell them."""
 
-from collections.abc import Callable
+import os
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
 
 from logpipe import text
-from logpipe.reporting.content import Content
-from logpipe.reporting.scope import Row
+from logpipe.analysis.compare.wording import amount
+from logpipe.analysis.overview.workloads import Workload
+from logpipe.defaults import DATABASE
+from logpipe.model.labels import format_labels
+from logpipe.rendering import labels
 
-
-def what_was_read(content: Content) -> str:
-    """As in `32 runs of 6 models on 5 devices, 2 builds`."""
-    words = text.counted(len(content.runs.rows), "run")
-    for joint, label in ((" of ", "model"), (" on ", "device"), (", ", "build")):
-        values = content.tally(label)
-        if len(values) == 1 and values.total() == len(content.runs.rows):
-            words += joint + ("build " if label == "build" else "") + next(iter(values))
-        elif values:
-            words += joint + text.counted(len(values), label)
-    return words
-
-
-def sources(content: Content) -> str:
-    return ", ".join(f"{runs:,} {source}" for source, runs in content.tally("source").most_common())
-
-
-def what_is_missing(content: Content) -> list[str]:
-    """Short facts, worst first. Empty if all is well."""
-    statuses = content.tally("status")
-    errors = sum(row["severity"] == "error" for row in content.damage)
-    gaps = content.coverage.gaps if content.coverage else 0
-    facts = (
-        (errors, "file", "not read"),
-        (statuses["failed"], "run", "failed"),
-        (statuses["partial"], "run", "cut short"),
-        (gaps, "device", "missing a build"),
-        (len(content.damage) - errors, "warning", "about the logs"),
-    )
-    return [f"{text.counted(amount, noun)} {fact}" for amount, noun, fact in facts if amount]
-
-
-def latency_range(model: Row) -> str:
-    return _range(model["low_ms"], model["high_ms"], text.milliseconds)
-
-
-def rate_range(model: Row) -> str:
-    if model["low_rate"] is None:
-        return ""
-    ends = dict.fromkeys(text.figure(model[key]) for key in ("low_rate", "high_rate"))
-    return " to ".join(ends) + "/s"
-
-
-def memory_range(model: Row) -> str:
-    return _range(model["low_bytes"], model["high_bytes"], text.size)
+_COMMAND = re.compile(r"\blogpipe (builds|check|compare|frames|history|matrix|problems|runs|top)\b")
 
 
 def quantity(value: float | None, unit: str) -> str:
     if value is None:
         return text.MISSING
-    if show := {"ms": text.milliseconds, "bytes": text.size, "share": text.percent}.get(unit):
-        return show(value)
-    return text.figure(value) + ("" if unit in ("count", "number") else f" {unit}")
+    return text.figure(value) if unit in ("count", "number") else amount(value, unit)
 
 
-def where_found(finding: Row) -> str:
-    alike = finding.get("alike")
-    return (finding["run"] or "all runs") + (f" and {alike:,} more" if alike else "")
-
-
-def _range(low: float | None, high: float | None, show: Callable[[float | None], str]) -> str:
-    start, end = show(low), show(high)
+def spread(values: Sequence[float], unit: str) -> str:
+    """Spell a range, as in `12.0 to 14.5 ms`."""
+    start, end = (quantity(pick(values, default=None), unit) for pick in (min, max))
     if start == end:
         return end
-    number, _, unit = start.partition(" ")
-    return f"{number if end.endswith(f' {unit}') else start} to {end}"
+    number, _, shown_unit = start.replace("/s", " /s").partition(" ")
+    return f"{number if end.replace('/s', ' /s').endswith(f' {shown_unit}') else start} to {end}"
+
+
+def natural(name: str | None) -> str:
+    """Give the sort key that puts cam-9 before cam-10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name or "")
+
+
+@dataclass(frozen=True)
+class Name:
+    """What a configuration is called."""
+
+    model: str
+    setup: str  # what tells it from the model's other configurations
+    file: str  # the start of its files' names, which other runs and builds do not change
+
+    def __str__(self) -> str:
+        return f"{self.model} ({self.setup})" if self.setup else self.model
+
+
+def name_workloads(workloads: Sequence[Workload]) -> dict[Workload, Name]:
+    siblings = defaultdict(list)
+    for workload in workloads:
+        siblings[workload.labels.get("model", workload.source)].append(workload)
+    files = {workload: labels.slug(_words(workload)) for workload in workloads}
+    uses = Counter(files.values())
+    names = {}
+    for model, group in siblings.items():
+        shared = set.intersection(*(set(each.labels.items()) for each in group))
+        several_sources = len({each.source for each in group}) > 1
+        for each in group:
+            own = format_labels(dict(each.labels.items() - shared))
+            setup = f"{each.source * several_sources} {own}".strip()
+            unique = f"-{labels.digest(each.runs[0].configuration)}" * (uses[files[each]] > 1)
+            names[each] = Name(model, setup, files[each] + unique)
+    return names
+
+
+def run_link(run: str, block: str = "") -> str:
+    return f"#{block}{'&' * bool(block)}run={quote(run)}"
+
+
+def filter_link(**where: str | None) -> str:
+    """Link to the run table, filtered."""
+    terms = (shlex.quote(f"{key}={value}") for key, value in where.items() if value is not None)
+    return f"#runs&where={quote(' '.join(terms))}"
+
+
+def command(db: Path, *words: str, where: Iterable[tuple[str, str]] = ()) -> str:
+    """Spell a command on this database, to be run in the folder where the report was made."""
+    filters = (word for key, value in where for word in ("--where", f"{key}={value}"))
+    return shlex.join(["logpipe", *words, *filters, "--db", _from_here(db)])
+
+
+def naming_db(message: str, db: Path) -> str:
+    """Add `--db` to the commands in a message, unless they would find the database without it."""
+    if (path := _from_here(db)) == DATABASE:
+        return message
+    return _COMMAND.sub(lambda found: f"{found[0]} --db {shlex.quote(path)}", message)
+
+
+def _from_here(db: Path) -> str:
+    return str(db).removeprefix(os.getcwd() + os.sep)
+
+
+def _words(workload: Workload) -> list[str]:
+    words = [workload.labels.get("model", ""), workload.source]
+    for key, value in sorted(workload.labels.items()):
+        if value != "false":
+            words.append(key if value == "true" else key + value if value.isdigit() else value)
+    return list(dict.fromkeys(filter(None, words)))

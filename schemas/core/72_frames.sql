@@ -76,7 +76,8 @@ CREATE VIEW _logpipe.frames AS
 WITH hops AS NOT MATERIALIZED (
     SELECT
         run_id, kind, name, p50 AS usual_ms, value AS ms,
-        round(time_ms * 1e6)::BIGINT AS left_ns, left_ns - round(value * 1e6)::BIGINT AS entered_ns
+        TRY_CAST(round(time_ms * 1e6) AS BIGINT) AS left_ns,
+        left_ns - TRY_CAST(round(value * 1e6) AS BIGINT) AS entered_ns
     FROM _logpipe.series
     JOIN _logpipe.sample_rows USING (series_id)
     WHERE (metric = 'element_latency' OR metric = 'time' AND note = 'element-latency') AND value > 0
@@ -87,7 +88,7 @@ traced AS (
         (
             WITH RECURSIVE route AS (
                 SELECT
-                    round(pass.end_ms * 1e6)::BIGINT AS at_ns, NULL::VARCHAR AS kind,
+                    TRY_CAST(round(pass.end_ms * 1e6) AS BIGINT) AS at_ns, NULL::VARCHAR AS kind,
                     NULL::VARCHAR AS name, NULL::DOUBLE AS ms, NULL::DOUBLE AS usual_ms
                 UNION ALL
                 SELECT entered_ns, hops.kind, hops.name, hops.ms, hops.usual_ms

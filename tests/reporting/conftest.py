@@ -3,10 +3,19 @@ import shutil
 
 import pytest
 
+from tests.reporting.stores import generated_lab, store
+
 
 @pytest.fixture(scope="session")
 def sample_db(fleet):
     return fleet.db
+
+
+@pytest.fixture(scope="session")
+def lab_db(tmp_path_factory):
+    """The generated lab, at a size that is quick to make."""
+    folder = tmp_path_factory.mktemp("generated")
+    return store(folder / "lab.duckdb", generated_lab(devices=10, models=2, builds=25))
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,15 @@
 """Stores of made-up runs, and what a report makes of them."""
 
+import random
+from itertools import product
+
 from logpipe.model.runs import Run, Tensor
 from logpipe.model.series import Series
-from logpipe.reporting.content import gather
-from logpipe.store.database import open_for_writing, open_read_only
+from logpipe.reporting.report.content import Report
+from logpipe.store.database import open_read_only
 from tests.support import store_runs
 
+_PARTS = ("expand", "conv", "project", "add")
 HOSTILE = (
     "<b>bold</b>",
     "</script><img src=x onerror=alert(1)>",
@@ -46,26 +50,45 @@ def with_arena(made, size, steps, tensors, dump=1):
     return made
 
 
-def store(db, runs, findings=()):
-    """`runs` maps names to runs. `findings` stand in for those of the rules, as dicts."""
+def store(db, runs):
     store_runs(db, runs)
-    if findings is not None:
-        with open_for_writing(db) as database:
-            _plant(database, findings)
     return db
 
 
-def _plant(database, findings):
-    usual = {"run": None, "severity": "warning", "code": "rule", "subject": "it"}
-    usual |= {"message": "Look at it.", "topic": "run", "query": "SELECT 1", "weight": 0.5}
-    database.execute("CREATE TABLE planted AS FROM findings LIMIT 0")
-    database.execute("CREATE OR REPLACE VIEW findings AS FROM planted")
-    for finding in findings:
-        row = usual | finding
-        marks = ", ".join("?" * len(row))
-        database.execute(
-            f"INSERT INTO planted ({', '.join(row)}) VALUES ({marks})", [*row.values()]
+def generated_lab(devices=12, models=6, builds=30, layers=20):
+    """Nightly runs with noise, and with these faults planted.
+
+    From build 420 on, model-0's block_3/conv takes 40% longer on every device. In the newest build,
+    model-1's block_1/conv takes three times as long on cam-2 alone. cam-3 misses build 410, and a
+    run of build 405 fails on cam-1.
+    """
+    dice = random.Random(1)
+    runs = {}
+    for device, model, night in product(range(1, devices + 1), range(models), range(builds)):
+        build = 430 - builds + night
+        if (device, build) == (3, 410):
+            continue
+        speed = (1 + device / 10) * (1 + model) * dice.gauss(1, 0.004)
+        times = [speed * (1 + at % 7) / 4 * dice.gauss(1, 0.005) for at in range(layers)]
+        if model == 0 and build >= 420:
+            times[13 % layers] *= 1.4
+        if (model, device, build) == (1, 2, 429):
+            times[5] *= 3
+        made = run(
+            *(
+                layer(f"net/block_{at // 4}/{_PARTS[at % 4]}", ms, at, op_type=_PARTS[at % 4])
+                for at, ms in enumerate(times)
+            ),
+            latency(sum(times)),
+            memory((40 + model) << 20),
+            device=f"cam-{device}",
+            build=str(build),
+            model=f"model-{model}",
         )
+        if (device, model, build) == (1, 0, 405):
+            made.fail("The delegate did not load.")
+        runs[f"cam-{device}/{build}/model-{model}.log"] = made
+    return runs
 
 
 def hostile_runs():
@@ -83,22 +106,17 @@ def hostile_runs():
         )
         made.cut_short(name)
         runs[name] = made
-    return runs, [{"run": name, "subject": name, "message": name} for name in HOSTILE]
+    return runs
 
 
-def content_of(db, where=None, top=10):
+def report_of(db, where=None, top=10):
     with open_read_only(db) as database:
-        return gather(database, where, top)
+        return Report(database, where, top)
 
 
-def plot(content, ending):
-    [found] = [each for each in content.plots if each.id.endswith(ending)]
-    return found
+def by_id(blocks):
+    return {block.id: block for block in blocks}
 
 
-def traces(content, ending):
-    return {each.get("name"): each for each in plot(content, ending).figure["data"]}
-
-
-def row_names(figure):
-    return figure["layout"]["yaxis"]["ticktext"]
+def overview_blocks(report):
+    return by_id(block for section in report.sections for block in section.blocks)

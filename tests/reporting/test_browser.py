@@ -1,142 +1,238 @@
-"""The page in a real Chromium."""
+"""The page in a real Chromium, opened from a file."""
 
+import shutil
+import subprocess
+import sys
 from contextlib import contextmanager
+from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import logpipe
 from logpipe.rendering.png_worker import OFFLINE
+from logpipe.reporting.report import run_list
+from logpipe.store.selection import condition
 from tests.reporting.stores import HOSTILE, hostile_runs, latency, layer, run, store
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 720}
-SCROLL_THROUGH = """async () => {
-    for (const plot of document.querySelectorAll(".plot")) {
-        plot.scrollIntoView();
-        for (let wait = 0; plot.dataset.state !== "drawn"; wait++) {
-            if (wait > 3000) throw new Error(`${plot.parentNode.id} was not drawn`);
-            await new Promise((done) => setTimeout(done, 10));
-        }
-    }
-}"""
+PATIENCE_MS = 120_000  # only keeps a failure from hanging
+SEGMENTER = "#run=camera-b/412/model=segmenter/backlog"
+ROWS = "#run-table tbody a"
 
 
 @pytest.fixture(scope="module")
 def browser(browser_path):
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=browser_path, args=list(OFFLINE))
         yield launched
         launched.close()
 
 
+@pytest.fixture(scope="module")
+def demo(sample_db, tmp_path_factory):
+    return logpipe.report(db=sample_db, out=tmp_path_factory.mktemp("demo"), png=False).page
+
+
+@pytest.fixture(scope="module")
+def large(lab_db, tmp_path_factory):
+    """The generated lab, with room in the page for only its first runs, as among 10,000."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(run_list, "BUNDLE_CHARACTERS", 300_000)
+        patch.setattr(run_list, "EMBEDDED_CHARACTERS", 40_000)
+        return logpipe.report(db=lab_db, out=tmp_path_factory.mktemp("large"), png=False).page
+
+
 @pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a database's report. Any message, dialog or request fails the test."""
+def opened(browser):
+    """Opens a page. An error, a dialog or a request for anything but its files fails the test."""
 
     @contextmanager
-    def open_report(db, viewport=DESKTOP, where=None):
-        url = logpipe.report(db=db, out=tmp_path / "out", where=where, png=False).page.as_uri()
-        events = []
-        with browser.new_page(viewport=viewport) as page:
-            for event in ("console", "pageerror", "dialog"):
+    def open_page(path, address="", viewport=DESKTOP, **options):
+        events, requests = [], []
+        with browser.new_page(viewport=viewport, **options) as page:
+            page.set_default_timeout(PATIENCE_MS)
+            for event in ("pageerror", "dialog"):
                 page.on(event, lambda what: events.append(str(what)))
-            page.on("request", lambda request: events.append(request.url))
-            page.goto(url)
+            page.on("request", lambda request: requests.append(request.url))
+            page.goto(path.as_uri() + address)
             yield page
-        assert events == [url]
+        assert events == []
+        assert all(url.startswith(path.parent.as_uri()) for url in requests)
 
-    return open_report
-
-
-def first_cells(page):
-    return page.locator("#run-table tbody td:first-child").all_inner_texts()
+    return open_page
 
 
-def test_every_plot_is_drawn_as_it_comes_into_view(opened, sample_db):
-    with opened(sample_db) as page:
-        for part in ("h1", ".health", "#findings .finding", "#headline tbody tr"):
-            assert page.locator(part).first.bounding_box()["y"] < DESKTOP["height"]
-        plots = page.locator(".plot")
-        assert page.locator(".plot[data-state]").count() < 10 < plots.count()
-        page.evaluate(SCROLL_THROUGH)
-        assert page.locator(".plot:has(.point, .js-line)").count() == plots.count()
-        assert page.locator("figure > .sql").count() == plots.count()
-        assert page.locator(".modebar-btn").count() == 0
+def drawn(page, selector):
+    plot = page.locator(selector)
+    plot.scroll_into_view_if_needed()
+    expect(plot).to_have_attribute("data-state", "drawn")
+    return plot
 
 
-def test_a_phones_first_screen_has_the_numbers_and_a_whole_finding(opened, sample_db):
-    with opened(sample_db, PHONE) as page:
-        for part in (".health", "#headline tbody tr", "#findings .finding p"):
-            box = page.locator(part).first.bounding_box()
-            assert box["y"] + box["height"] < PHONE["height"], part
-        page.locator("#headline .more > summary:visible").click()
-        on_phone = page.locator("#headline tbody tr:visible").all_inner_texts()
-        page.set_viewport_size(DESKTOP)
-        page.locator("#headline .more > summary:visible").click()
-        assert page.locator("#headline tbody tr:visible").all_inner_texts() == on_phone
+def draw_all(page, view):
+    expect(page.locator(f"{view} .card").first).to_be_visible()
+    return [
+        drawn(page, f"{view} .plot >> nth={n}")
+        for n in range(page.locator(f"{view} .plot").count())
+    ]
 
 
-def test_legends_leave_room_for_the_plots_on_a_phone(opened, sample_db):
-    with opened(sample_db, PHONE, {"model": "segmenter"}) as page:
-        page.evaluate(SCROLL_THROUGH)
-        areas = [each.bounding_box() for each in page.locator(".nsewdrag").all()]
-        assert len(areas) > 5
-        assert all(area["width"] > 100 and area["height"] > 120 for area in areas)
+def test_the_first_screen_has_the_verdict_the_changes_and_what_to_try(opened, demo):
+    with opened(demo) as page:
+        expect(page.locator("#verdict")).to_contain_text("camera-a")
+        for part in ("#verdict", "#changes li", "#findings li"):
+            expect(page.locator(part).first).to_be_in_viewport(ratio=1)
+        assert len(draw_all(page, "#top")) == page.locator("#top .plot:has(.point)").count() > 2
+
+        link = page.locator("#findings li a").first
+        link.click()
+        expect(page.locator("#run .card:focus .plot")).to_be_in_viewport()
+        page.go_back()
+        expect(link).to_be_focused()
 
 
-def test_the_run_table_filters_sorts_and_pages(opened, lab):
-    runs = {f"r{n}": run(latency(n * 700), device=f"cam-{n % 2}") for n in range(1, 31)}
-    runs["untimed"] = run(device="cam-0")
-    with opened(store(lab.db, runs)) as page:
-        assert len(first_cells(page)) == 15
-        page.get_by_role("button", name="Show more").click()
-        assert len(first_cells(page)) == 31
-
-        by_latency = page.get_by_role("button", name="latency")
-        by_latency.click()  # the texts run from "700 ms" to "21.0 s"
-        assert first_cells(page) == list(runs)
-        by_latency.click()
-        assert first_cells(page) == [*(f"r{n}" for n in range(30, 0, -1)), "untimed"]
-
-        page.get_by_label("Filter the runs").fill("device=CAM-1 r2")
-        assert first_cells(page) == ["r29", "r27", "r25", "r23", "r21"]
-        assert page.locator("#run-table [role=status]").inner_text() == "5 of 31 runs"
+def test_every_run_of_the_demo_opens(opened, demo):
+    with opened(demo) as page:
+        opens = """async () => {
+            const names = (await logpipe.runs).map((each) => each.run);
+            const views = await Promise.all(names.map(logpipe.viewOf));
+            return views.map((view, at) => view.includes(names[at]));
+        }"""
+        found = page.evaluate(opens)
+        assert len(found) > 40
+        assert all(found)
 
 
-def test_names_from_logs_stay_literal(opened, lab):
-    with opened(store(lab.db, *hostile_runs())) as page:
-        page.evaluate(SCROLL_THROUGH)
-        assert page.locator("main img, .plot a, .plot tspan[style*=bold]").count() == 0
+def test_a_runs_timelines_share_one_cursor_and_one_zoom(opened, demo):
+    with opened(demo, "#timeline&" + SEGMENTER[1:], {"width": 1366, "height": 1400}) as page:
+        plot = drawn(page, "#timeline .plot")
+        box = plot.locator(".nsewdrag, .ewdrag[data-subplot=xy]").first.bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.mouse.move(x, y)
+        for name in ("cam-0 -> results", "infer_0", "infer queue"):
+            expect(plot.locator(".hoverlayer")).to_contain_text(name)
+
+        page.mouse.down()
+        page.mouse.move(x + box["width"] / 4, y, steps=3)
+        page.mouse.up()
+        page.wait_for_function(
+            "document.querySelector('#timeline .plot').layout.xaxis.range[0] > 2"
+        )
+        assert plot.evaluate("(plot) => plot.data.every((line) => !line.xaxis)")
+
+
+def test_the_filter_means_what_where_means_and_survives_a_reload(opened, large, lab_db):
+    with opened(large) as page:
+        box, status = page.get_by_label("Filter the runs"), page.locator("#run-table [role=status]")
         for where in (
-            "#findings .finding p",
-            "#run-table tbody td:first-child",
-            "#coverage tbody th",
-            "#run-01-time .annotation-text",
-            "#fleet-latency-1-devices .annotation-text",
-            "#fleet-latency-1-builds .legendtext",
-            "[id$=processing] .legendtext",
+            {"device": "cam-1"},
+            {"device": "cam-1*", "build": "42*"},
+            {"run": "*-1/4*9/*.log"},
+            {"source": "made-up", "model": "model-0"},
         ):
-            texts = set(page.locator(where).all_text_contents())
-            # A legend cuts the middle out of the longest name.
-            cut = {HOSTILE[1]} if any("…" in text for text in texts) else set()
-            assert set(HOSTILE) - cut <= texts, where
+            box.fill(" ".join(f"{key}={value}" for key, value in where.items()))
+            wanted = len(logpipe.query(f"SELECT run FROM runs WHERE {condition(where)}", db=lab_db))
+            expect(status).to_have_text(f"{wanted} of 498 runs")
+        for nothing in ("device=cam", "device=CAM-1", "device=cam.1", "colour=*"):
+            box.fill("status=failed")
+            expect(status).to_have_text("1 of 498 runs")
+            box.fill(nothing)
+            expect(status).to_have_text("0 of 498 runs")
 
-        bar = page.locator("#run-01-time .bars .point").nth(2)
-        bar.scroll_into_view_if_needed()
-        bar.hover(force=True)
-        assert HOSTILE[2] in page.locator("#run-01-time .hovertext").text_content()
+        box.fill("build=429 model=model-0")
+        for _ in range(2):
+            page.get_by_role("button", name="latency").click()
+        slowest = page.locator(ROWS).first
+        expect(slowest).to_have_text("cam-10/429/model-0.log")
+        slowest.press("Enter")
+        expect(page.locator("#run h1")).to_have_text("cam-10/429/model-0.log")
+        page.go_back()
+        expect(slowest).to_be_focused()
+
+        page.go_forward()
+        expect(page.locator("#run h1")).to_be_visible()
+        page.reload()
+        expect(page.locator("#run h1")).to_have_text("cam-10/429/model-0.log")
+        page.get_by_text("All runs").click()
+        expect(box).to_have_value("build=429 model=model-0")
+        expect(slowest).to_have_text("cam-10/429/model-0.log")
 
 
-def test_a_phone_needs_no_sideways_scrolling_and_sees_both_ends_of_long_names(opened, lab):
-    name = "start/" + "MobilenetV2/expanded_conv/" * 8 + "end"
-    runs = {name + each: run(layer(name, 1), latency(1), model=name, device=each) for each in "ab"}
-    findings = [{"run": name + "a", "message": name, "query": f"SELECT '{name}'"}]
-    with opened(store(lab.db, runs, findings), PHONE) as page:
-        page.evaluate(SCROLL_THROUGH)
-        page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+def test_a_cell_of_the_grid_leads_to_its_failed_run(opened, large):
+    with opened(large) as page:
+        page.get_by_label("cam-1, build 405").click()
+        expect(page.locator(ROWS)).to_have_count(2)
+        page.locator(ROWS).first.click()
+        expect(page.locator("#run")).to_contain_text("The delegate did not load.")
+
+
+def test_an_old_run_opens_from_the_folder_and_a_page_mailed_alone_says_where_it_is(
+    opened, large, tmp_path
+):
+    oldest = "#run=cam-9/405/model-1.log"
+    with opened(large, oldest) as page:
+        expect(drawn(page, "#run #time .plot")).to_contain_text("block_1")
+    with opened(shutil.copyfile(large, tmp_path / "index.html"), oldest) as page:
+        expect(page.locator("#run")).to_contain_text("Keep the folder runs beside this page")
+        page.get_by_role("link", name="logpipe", exact=True).click()
+        expect(page.locator("#verdict")).to_be_visible()
+        page.locator(ROWS).first.click()
+        expect(page.locator("#run h1")).to_have_text("cam-1/429/model-0.log")
+
+
+def test_a_copied_query_runs_in_a_shell(opened, demo):
+    with opened(demo, SEGMENTER, permissions=["clipboard-read", "clipboard-write"]) as page:
+        page.locator("#time .sql summary").click()
+        button = page.locator("#time [data-copy=sql-command]")
+        page.evaluate("window.setTimeout = () => {}")  # the button then keeps saying that it copied
+        button.click()
+        expect(button).to_have_text("Copied")
+        command = page.evaluate("navigator.clipboard.readText()")
+    script = f'logpipe() {{ "$0" -m logpipe "$@"; }}\n{command}'
+    done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
+    assert "infer_0" in done.stdout, done.stderr
+
+
+def test_a_dark_phone_sees_everything_without_scrolling_sideways(opened, demo):
+    with opened(demo, viewport=PHONE, color_scheme="dark") as page:
+        expect(page.locator("#verdict")).to_be_in_viewport(ratio=1)
+        for key in ("device", "build"):
+            expect(page.locator(f"#run-table td[data-key={key}]").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-        label = page.locator("#run-01-time .annotation-text")
-        box = label.bounding_box()
+
+        page.goto(demo.as_uri() + SEGMENTER)
+        for plot in draw_all(page, "#run"):
+            frame = plot.bounding_box()
+            for title in plot.locator(".xtitle, .legendtitletext").all():
+                box = title.bounding_box()
+                assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"]
+        expect(plot.locator(".main-svg").first).to_have_css("background-color", "rgb(26, 32, 41)")
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_names_from_logs_stay_text_and_long_ones_fit_a_phone(opened, lab):
+    long = ["start/" + "Mobilenet/conv/" * 4 + f"block_{n}/" + "Relu6;" * 9 for n in (3, 4)]
+    runs = hostile_runs() | {long[0]: run(*map(layer, long, (2, 1)), latency(3), model=long[0])}
+    path = logpipe.report(db=store(lab.db, runs), out=lab.home / "out", png=False).page
+    markup = "main img, main b, .plot a, .plot .annotation-text tspan[style*=bold]"
+    with opened(path, viewport=PHONE) as page:
+        draw_all(page, "#top")
+        expect(page.locator(ROWS)).to_have_count(len(runs))
+        assert set(page.locator(ROWS).all_text_contents()) == set(runs)
+        assert page.locator(markup).count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+        page.locator(ROWS, has_text=HOSTILE[1]).click()
+        expect(page.locator("#run h1")).to_contain_text(HOSTILE[1])
+        draw_all(page, "#run")
+        expect(page.locator("#time .annotation-text")).to_contain_text(list(HOSTILE))
+        assert page.locator(markup).count() == 0
+
+        page.goto(f"{path.as_uri()}#run={quote(long[0])}")
+        expect(page.locator("#run h1")).to_have_text(long[0])
+        labels = drawn(page, "#time .plot").locator(".annotation-text")
+        expect(labels).to_contain_text(["block_3", "block_4"])
+        box = labels.first.bounding_box()
         assert box["x"] + box["width"] < PHONE["width"]
-        assert label.text_content().startswith("start/")
-        assert label.text_content().endswith("/end")

@@ -1,80 +1,112 @@
-"""The report of the sample recordings, and the command around it."""
+"""The report of the sample recordings, the command around it, and `logpipe.figures`."""
 
 import re
+import resource
+import shlex
 import subprocess
 import sys
+from urllib.parse import quote
 
 import pytest
 
 import logpipe
-from logpipe.reporting import page
+from logpipe.rendering.blocks import Items
+from logpipe.rendering.publishing import publish
 from logpipe.store.database import open_read_only
-from tests.reporting.stores import content_of, latency, run, store
-from tests.support import SAMPLES
+from tests.reporting.stores import by_id, latency, layer, overview_blocks, report_of, run, store
 
 
 @pytest.fixture(scope="module")
-def content(sample_db):
-    return content_of(sample_db)
+def report(sample_db):
+    return report_of(sample_db)
 
 
-def test_the_samples_give_every_kind_of_plot(content):
-    kinds = {re.sub(r"^run-\d+-|-\d+", "", plot.id) for plot in content.plots}
-    assert kinds >= {
-        *("time", "phases", "operators", "layer-memory", "utilization", "gna"),
-        *("cpu", "processing", "rate", "queues", "buffers", "memory"),
-        *("latency", "latency-over-time", "latency-distribution", "arena", "arena-map"),
-        *("sweep", "sweep-memory", "fleet-latency", "fleet-memory", "fleet-latency-builds"),
+def test_the_pngs_cover_each_plot_of_the_older_tools_under_telling_names(report):
+    plots = by_id(report.plots())
+    assert plots.keys() >= {
+        "segmenter-gstshark-ctf-timeline",
+        "segmenter-gstshark-ctf-pipeline",
+        "cnn-nntrainer-trace-time",
+        "cnn-nntrainer-trace-layer-memory",
+        "conformer-tflite-xnnpack-arena",
+        "speech-gna-batch1-gna",
     }
+    assert {name.partition("-")[0] for name in plots} >= {"history", "matrix", "finding"}
+    layout = plots["segmenter-gstshark-ctf-timeline"].figure["layout"]
+    titles = " ".join(part["title"]["text"] for key, part in layout.items() if key[:6] == "legend")
+    assert all(title in titles for title in ("CPU usage", "Processing time", "Buffer rate"))
 
 
-def test_no_plot_is_empty_every_axis_has_a_unit_and_every_query_runs(content, sample_db):
-    counts = ("passes", "utterance", "execution step", "build")
+def test_a_new_night_changes_no_name_of_a_png(lab):
+    runs = [run(layer("a", 1), latency(1), model="m", build=build) for build in ("1", "11", "20")]
+    db = store(lab.db, runs)
+    names = [[plot.id for plot in report_of(db, {"build": b}).plots()] for b in ("1*", "*")]
+    assert names[0] == names[1]
+    assert "m-made-up-time" in names[0]
+
+
+def test_every_query_runs_on_the_public_views_and_gives_rows(report, sample_db):
+    blocks = [*overview_blocks(report).values(), *(b for v in report.featured.values() for b in v)]
+    queries = {(block.id, block.title): block.sql for block in blocks if block.sql}
+    assert len(queries) > 15
     with open_read_only(sample_db) as database:
-        for plot in content.plots:
-            assert all(trace["x"] and trace["y"] for trace in plot.figure["data"]), plot.id
-            for axis in (plot.figure["layout"][key] for key in ("xaxis", "yaxis")):
-                if "ticktext" not in axis:
-                    title = axis["title"]["text"]
-                    assert title in counts or re.search(r" \(.+\)$", title), plot.id
-            assert "_logpipe" not in plot.sql
-            assert database.execute(plot.sql), plot.id
+        for name, sql in queries.items():
+            assert "_logpipe" not in sql
+            assert database.execute(sql), name
 
 
-def test_the_samples_open_with_their_bottleneck_and_every_finding_links_to_a_plot(content):
-    assert "infer_0" in content.diagnoses[0]["message"]
-    plots = {plot.id for plot in content.plots}
-    assert [f for f in content.diagnoses if f["topic"] != "run" and f["link"] not in plots] == []
+def test_every_link_of_the_first_screen_leads_to_a_block(report):
+    overview = overview_blocks(report)
+    lists = [block for block in report.sections[0].blocks if isinstance(block, Items)]
+    targets = [link.target for block in lists for item in block.items for link in item.links]
+    assert len(targets) > 10
+    views = {quote(run): by_id(view) for run, view in report.featured.items()}
+    for target in targets:
+        block, run = re.fullmatch(r"#([\w-]*)&?(?:run=(.*))?", target).groups()
+        assert block in (views[run] if run else overview) or (run and not block), target
+    assert sum(target.startswith("#run=") for target in targets) < len(targets) / 4
 
 
-def test_the_page_has_no_absolute_path_and_no_dead_link(content, sample_db):
-    html = page.html(content)
-    assert str(SAMPLES) not in html
-    assert str(sample_db.parent) not in html
-    ids = re.findall(r'<\w+ [^<>]*\bid="([\w-]+)"', html.partition("<footer")[0])
-    assert len(ids) == len(set(ids))
-    assert set(re.findall(r'<a href="#([\w-]+)"', html)) <= set(ids)
+def test_figures_are_valid_plotly_figures_under_the_names_of_the_pngs(report, sample_db):
+    figures = logpipe.figures(db=sample_db)
+    assert figures.keys() > {plot.id for plot in report.plots()}
+    assert figures["segmenter-gstshark-ctf-time"].layout.yaxis.ticktext[0] == "infer_0"
 
 
-def test_the_command_prints_the_findings_first_and_says_what_it_wrote(lab):
-    store(lab.db, {"r": run(latency(12), model="m")}, [{"run": "r", "message": "Too \x1b[2Jslow."}])
-    done = lab.cli("report", "--no-png")
+def test_the_commands_of_a_runs_view_name_the_database_and_run_as_they_are(lab):
+    db = store(lab.home / "my lab.duckdb", {"it's a run": run(layer("conv", 1))})
+    [command] = by_id(report_of(db).featured["it's a run"])["summary"].command.splitlines()
+    done = lab.cli(*shlex.split(command)[1:])
+    assert (done.returncode, "conv" in done.stdout) == (0, True)
+
+
+def test_the_command_prints_the_findings_and_says_what_it_wrote_even_with_a_huge_top(lab):
+    layers = [layer("slow\x1b[2J", 90, 0), *(layer(f"conv{at}", 1, at) for at in range(1, 8))]
+    store(lab.db, {"r": run(*layers, latency(97), model="m")})
+    done = lab.cli("report", "--no-png", "--top", 10**30)
     assert done.returncode == 0
-    assert done.stdout.index("warning: Too \\x1b[2Jslow.") < done.stdout.index("12.0 ms")
+    assert done.stdout.index("slow\\x1b[2J") < done.stdout.index("97.0 ms")
     assert re.fullmatch(r"Wrote report.index\.html\.\n", done.stderr)
-    assert (lab.home / "report" / "index.html").is_file()
 
 
-def test_a_mistyped_filter_lists_the_values_and_writes_nothing(lab, sample_db):
-    done = lab.cli("report", "--db", sample_db, "--where", "device=camera-z")
+def test_a_full_disk_names_the_file_and_keeps_the_last_page(lab):
+    store(lab.db, [run(latency(1))])
+    page = publish(lab.home / "report", "the last page", []).page
+    before = page.read_bytes()
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = lab.cli("report", "--no-png", preexec_fn=limit_file_size)
     assert done.returncode == 1
-    assert "camera-a, camera-b" in done.stderr
-    assert not (lab.home / "report").exists()
+    assert re.search(r"report.index\.html.*Free some disk space", done.stderr)
+    assert page.read_bytes() == before
 
 
-def test_the_same_database_gives_the_same_bytes(sample_db, tmp_path):
-    pages = [logpipe.report(db=sample_db, out=tmp_path / name, png=False).page for name in "ab"]
-    assert pages[0].read_bytes() == pages[1].read_bytes()
+def test_a_mistyped_filter_lists_the_values_and_writes_nothing(sample_db, tmp_path):
+    with pytest.raises(logpipe.LogpipeError, match="camera-a, camera-b"):
+        logpipe.report(db=sample_db, out=tmp_path / "out", where={"device": "camera"})
+    assert not (tmp_path / "out").exists()
 
 
 def test_top_must_be_positive(sample_db, tmp_path):

@@ -4,8 +4,8 @@ import pytest
 
 from logpipe.errors import LogpipeError
 from logpipe.rendering import publishing
+from logpipe.rendering.blocks import Plot
 from logpipe.rendering.folder import MANIFEST
-from logpipe.rendering.plot import Plot
 from logpipe.rendering.publishing import publish
 
 
@@ -15,7 +15,7 @@ def _no_browser(monkeypatch):
 
 
 def plots(*names):
-    return [Plot(name, "title", {}, "") for name in names]
+    return [Plot(name, "title", {}) for name in names]
 
 
 def listing(folder):
@@ -23,8 +23,8 @@ def listing(folder):
     return sorted(path.relative_to(folder).as_posix() for path in found)
 
 
-def test_a_rerun_removes_its_own_stale_pngs_and_nothing_else(tmp_path):
-    publish(tmp_path, "first", plots("a", "b"))
+def test_a_rerun_removes_its_own_stale_files_and_nothing_else(tmp_path):
+    publish(tmp_path, "first", plots("a", "b"), scripts={"runs/01.js": "stale"})
     (tmp_path / "plots" / "mine.png").write_text("mine")
     publish(tmp_path, "second", plots("b", "c"))
     assert listing(tmp_path) == ["index.html", "plots/b.png", "plots/c.png", "plots/mine.png"]
@@ -72,6 +72,6 @@ def test_out_must_be_a_folder(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["../up", "a/b", "", "Conv 1", "a\n"])
-def test_an_id_that_could_be_a_path_is_refused(name):
-    with pytest.raises(ValueError, match="cannot be a plot's id"):
-        plots(name)
+def test_an_id_that_could_be_a_path_is_refused(name, tmp_path):
+    with pytest.raises(ValueError, match="cannot be the name of an output file"):
+        publish(tmp_path, "page", plots(name))

@@ -23,7 +23,7 @@ def renderer(request):
 
 @pytest.fixture
 def db(lab):
-    return store(lab.db, {"r": run(layer("a", 3, op_type="A"), layer("b", 1, op_type="B"))})
+    return store(lab.db, [run(layer("a", 3), layer("b", 2), model=name) for name in "mn"])
 
 
 def blue_share(path):
@@ -38,16 +38,16 @@ def test_a_script_without_a_main_guard_gets_pngs_with_their_bars(lab, db, render
     done = subprocess.run([sys.executable, script], cwd=lab.home, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("None\n", "")
     images = sorted((lab.home / "my report" / "plots").iterdir())
-    assert [path.name for path in images] == ["run-01-operators.png", "run-01-time.png"]
+    assert [path.name for path in images] == ["m-made-up-time.png", "n-made-up-time.png"]
     assert all(0.02 < blue_share(path) < 0.5 for path in images)
 
 
-def test_names_from_logs_decide_no_file_name(lab, renderer):
-    store(lab.db, *hostile_runs())
+def test_names_from_logs_lead_no_file_out_of_its_folder(lab, renderer):
+    store(lab.db, hostile_runs())
     out = lab.home / "deep" / "er" / "out"
     result = logpipe.report(db=lab.db, out=out, where={"device": "../*"}, png=True)
-    names = ["time", "operators", "latency", "buffers", "processing", "phases"]
-    assert {path.name for path in result.pngs} == {f"run-01-{name}.png" for name in names}
+    assert result.pngs
+    assert {path.parent for path in result.pngs} == {out / "plots"}
     assert set(lab.home.rglob("*.png")) == set(result.pngs)
 
 

@@ -1,61 +1,31 @@
-"""The page grows slowly with the runs, and not at all with the samples."""
+"""The page stays small however many runs and samples there are."""
 
 import random
 
 import logpipe
-from tests.reporting.stores import latency, layer, memory, run, sampled, store
+from logpipe.reporting.report import run_list
+from tests.reporting.stores import run, sampled, store
 
 LIMIT = 15_000_000
-TIMELINES = (
-    ("element", "time", "ms"),
-    ("cpu", "utilization", "share"),
-    ("queue", "utilization", "share"),
-    ("pad", "throughput", "1/s"),
-    ("pad", "buffer_size", "bytes"),
-)
 
 
-def fleet(size):
-    dice = random.Random(1)
-    return {
-        f"camera-{n % 100:03}/{400 + n // 100 % 10}/model=detector-{n // 1000}/run-{n}.log": run(
-            *(layer(f"conv_{at}", dice.random(), at, op_type=f"OP_{at % 3}") for at in range(20)),
-            latency(dice.gauss(30, 1)),
-            memory(dice.gauss(9e7, 1e6)),
-            device=f"camera-{n % 100:03}",
-            build=str(400 + n // 100 % 10),
-            model=f"detector-{n // 1000}",
-        )
-        for n in range(size)
-    }
-
-
-def pipeline(length):
-    dice = random.Random(1)
-    return run(
-        *(
-            sampled(
-                *(kind, f"n{n}", metric, unit),
-                [dice.random() for _ in range(length)],
-                [33.3 * at for at in range(length)],
-            )
-            for kind, metric, unit in TIMELINES
-            for n in range(8)
-        )
+def test_ten_thousand_runs_would_fit(lab_db, tmp_path, monkeypatch):
+    """Views take no more than their allowance, so only the list of runs grows."""
+    monkeypatch.setattr(run_list, "EMBEDDED_CHARACTERS", 0)
+    one, all_498 = (
+        logpipe.report(db=lab_db, out=tmp_path, where=where, png=False).page.stat().st_size
+        for where in ({"run": "cam-1/429/model-0.log"}, None)
     )
-
-
-def page_size(folder, runs):
-    db = store(folder / "scale.duckdb", runs, findings=None)
-    return logpipe.report(db=db, out=folder, png=False).page.stat().st_size
-
-
-def test_ten_thousand_runs_would_fit(tmp_path):
-    few, more = (page_size(tmp_path / str(size), fleet(size)) for size in (200, 1200))
-    assert few < more
-    assert more + (more - few) * 9 < LIMIT
+    monkeypatch.undo()
+    assert one + (all_498 - one) * 10_000 / 498 + run_list.EMBEDDED_CHARACTERS < LIMIT
 
 
 def test_ten_times_the_samples_give_a_page_of_the_same_size(tmp_path):
-    short, long = (page_size(tmp_path / str(n), {"r": pipeline(n)}) for n in (2_000, 20_000))
-    assert long < 1.02 * short < LIMIT / 2
+    def page_size(length):
+        dice = random.Random(1)
+        values, times = [dice.random() for _ in range(length)], range(length)
+        lines = [sampled("element", f"e{n}", "time", "ms", values, times) for n in range(4)]
+        db = store(tmp_path / f"{length}.duckdb", [run(*lines)])
+        return logpipe.report(db=db, out=tmp_path, png=False).page.stat().st_size
+
+    assert page_size(50_000) < 1.005 * page_size(5_000)

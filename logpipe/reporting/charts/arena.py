@@ -1,70 +1,54 @@
 """What fills a memory arena, step by step."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 from logpipe import text
+from logpipe.analysis.run_details.details import RunDetails
+from logpipe.analysis.run_details.memory import LayerMemory, Tensor
 from logpipe.rendering import theme
-from logpipe.rendering.plot import Plot
-from logpipe.reporting.charts.shapes import bar, hover, marker_line, unit_for
-from logpipe.reporting.scope import Row, Rows, RunScope, tidy
+from logpipe.rendering.blocks import Cell, Plot, Table
+from logpipe.reporting.charts.shapes import bar, unit_for, vertical_line
 
-TENSORS = 300
+_MOST_BARS = 400
 
 
-def steps_and_map(run: RunScope) -> Iterator[Plot]:
-    """Of the run's dumps, the one with the highest peak."""
-    if not run.has("memory", "step"):
+def steps(run: RunDetails) -> Iterator[Plot]:
+    if not (peak := _peak(run)):
         return
-    found = run.database.rows(f"""
-        SELECT dump, arena, size_bytes, step, layer, bytes,
-            max(step) OVER (PARTITION BY dump) AS last_step,
-            (SELECT count(*) FROM arenas WHERE {run.this}) AS dumps
-        FROM layer_memory JOIN arenas USING (run, dump, arena)
-        WHERE {run.this} AND bytes > 0
-        ORDER BY bytes DESC, dump, step LIMIT 1""")
-    for peak in found:
-        which = f"The {peak['arena']} arena"
-        if peak["dumps"] > 1:
-            which += f", dump {peak['dump']} of {peak['dumps']:,}, which has the highest peak"
-        yield _steps(run, peak, which + ".")
-        yield from _map(run, peak)
-
-
-def _steps(run: RunScope, peak: Row, note: str) -> Plot:
-    per_bar = peak["last_step"] // run.buckets + 1
-    sql = tidy(f"""
-        SELECT arg_min(step, rank) AS step, arg_min(layer, rank) AS layer, max(bytes) AS bytes
-        FROM layer_memory AS steps
-        WHERE {run.this} AND dump = {peak["dump"]}
-        GROUP BY steps.step // {per_bar} ORDER BY 1""")
-    rows = run.database.rows(sql)
-    top = max(peak["bytes"], peak["size_bytes"] or 0)
+    [arena] = run.arena.rows
+    last_step = _last_step(run)
+    per_bar = last_step // _MOST_BARS + 1
+    # The rows come largest first, so the largest of a bar's steps is the one that stays.
+    bars = {(row.step or 0) // per_bar: row for row in reversed(run.layer_memory.rows)}
+    top = max(peak.bytes, arena.size_bytes or 0)
     unit = unit_for("bytes", top)
     traces = []
     for name, colour, at_peak in (
         ("live tensors", theme.SKY, False),
-        (f"peak, {text.size(peak['bytes'])} at step {peak['step']}", theme.ORANGE, True),
+        (f"peak, {text.size(peak.bytes)} at step {peak.step}", theme.ORANGE, True),
     ):
-        if own := [row for row in rows if (row["step"] == peak["step"]) == at_peak]:
-            tips = [hover(f"step {r['step']}", r["layer"], text.size(r["bytes"])) for r in own]
-            bars = {
+        if own := {at: row for at, row in sorted(bars.items()) if (row is peak) == at_peak}:
+            tips = [theme.hover(f"step {r.step}", r.name, text.size(r.bytes)) for r in own.values()]
+            trace = {
                 "type": "bar",
                 "name": name,
-                "x": [row["step"] // per_bar * per_bar + (per_bar - 1) / 2 for row in own],
-                "y": unit.of(row["bytes"] for row in own),
-                "width": per_bar * (0.85 if len(rows) < 80 else 1),
-                "marker": {"color": colour, "line": {"width": 0}},
+                "x": [at * per_bar + (per_bar - 1) / 2 for at in own],
+                "y": unit.of(row.bytes for row in own.values()),
+                "width": per_bar * (0.85 if len(bars) < 80 else 1),
+                "marker": {"color": colour},
                 "hovertext": tips,
                 "hoverinfo": "text",
             }
-            traces.append(bars)
-    if peak["size_bytes"]:  # a released arena prints size 0
+            traces.append(trace)
+    if arena.size_bytes:  # a released arena prints size 0
         size = {
-            "name": f"arena size, {text.size(peak['size_bytes'])}",
+            "name": f"arena size, {text.size(arena.size_bytes)}",
             "mode": "lines",
-            "x": [-0.5, peak["last_step"] + 0.5],
-            "y": unit.of([peak["size_bytes"]] * 2),
-            "line": {"color": theme.INK, "width": 1.5, "dash": "dash"},
+            "x": [-0.5, last_step + 0.5],
+            "y": unit.of([arena.size_bytes] * 2),
+            "line": {"color": theme.GREY, "width": 1.5, "dash": "dash"},
             "hoverinfo": "name",
         }
         traces.append(size)
@@ -72,114 +56,120 @@ def _steps(run: RunScope, peak: Row, note: str) -> Plot:
         traces,
         barmode="overlay",
         showlegend=True,
-        xaxis=_step_axis(peak),
-        yaxis=theme.axis(f"memory ({unit.name})", range=[0, 1.05 * top / unit.size]),
+        xaxis=_step_axis(last_step),
+        yaxis=theme.axis(unit.title("memory"), range=[0, 1.05 * top / unit.size]),
     )
-    if per_bar > 1:
-        note += f" A bar is the highest of {per_bar:,} steps."
-    return run.plot("arena", "Arena use per step", figure, sql, note)
+    note = f"The {arena.name} arena"
+    if arena.dumps > 1:
+        note += f", dump {arena.dump} of {arena.dumps:,}, which has the highest peak"
+    note += "." + f" A bar is the highest of {per_bar:,} steps." * (per_bar > 1)
+    yield Plot("arena", "Arena use per step", figure, note=note, sql=run.layer_memory.sql)
 
 
-def _map(run: RunScope, peak: Row) -> Iterator[Plot]:
-    sql = tidy(f"""
-        SELECT tensor, name, first_step, least(last_step, {peak["last_step"]}) AS last_step,
-            size_bytes, {peak["step"]} BETWEEN first_step AND last_step AS at_peak,
-            count(*) OVER () AS tensors
-        FROM tensors
-        WHERE {run.this} AND dump = {peak["dump"]}
-            AND size_bytes > 0 AND first_step <= least(last_step, {peak["last_step"]})
-            AND last_step IS NOT NULL
-        ORDER BY at_peak DESC, size_bytes DESC, tensor LIMIT {TENSORS}""")
-    if not (rows := run.database.rows(sql)):
+def tensors_at_peak(run: RunDetails) -> Iterator[Table]:
+    live = run.peak_tensors.rows[:_MOST_BARS]
+    if not live or not (peak := _peak(run)):
         return
-    _stack(rows)
-    top = max(row["floor"] + row["size_bytes"] for row in rows)
+    last_step = _last_step(run)
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(row.name or f"tensor {row.id}", f"tensor {row.id}" * bool(row.name)),
+            text.size(row.size_bytes),
+            f"{row.first_step} to {min(row.last_step, last_step)}",
+            text.size(row.peak_without_bytes),
+        ]
+        for row in live
+    ]
+    yield Table(
+        "tensors",
+        "Tensors live at the peak",
+        ("tensor", "size", "steps", "peak without it"),
+        rows,
+        numbers=(1, 2, 3),
+        note=f"{text.size(peak.bytes)} at step {peak.step}, {peak.name}. Largest first.",
+        sql=run.peak_tensors.sql,
+    )
+
+
+def tensor_map(run: RunDetails) -> Iterator[Plot]:
+    if not (rows := run.tensors.rows) or not (peak := _peak(run)):
+        return
+    floors = _floors(tuple(rows))
+    top = max(floor + row.size_bytes for row, floor in floors.items())
     unit = unit_for("bytes", top)
     traces = []
     for name, colour, at_peak in (
         ("live at the peak", theme.ORANGE, True),
         ("other", theme.SKY, False),
     ):
-        if own := [row for row in rows if row["at_peak"] == at_peak]:
-            spans = bar(
+        if own := [row for row in rows if row.at_peak == at_peak]:
+            boxes = bar(
                 [],
-                [row["last_step"] - row["first_step"] + 1 for row in own],
+                [row.last_step - row.first_step + 1 for row in own],
                 colour,
                 name=name,
-                y=unit.of(row["floor"] + row["size_bytes"] / 2 for row in own),
-                base=[row["first_step"] - 0.5 for row in own],
-                width=unit.of(row["size_bytes"] for row in own),
-                marker={"color": colour, "line": {"color": "white", "width": 0.6}},
-                hovertext=list(map(_tip, own)),
-                text=[_label(row, peak) for row in own],
+                y=unit.of(floors[row] + row.size_bytes / 2 for row in own),
+                base=[row.first_step - 0.5 for row in own],
+                width=unit.of(row.size_bytes for row in own),
+                marker={"color": colour, "line": {"width": 0.6}},
+                hovertext=[
+                    theme.hover(f"tensor {row.id}", row.name, text.size(row.size_bytes))
+                    for row in own
+                ],
+                text=[str(row.id) for row in own],
                 textposition="inside",
                 insidetextanchor="start",
-                textfont={"size": 10, "color": theme.INK},
+                insidetextfont={"size": 10, "color": "black"},
                 constraintext="inside",
             )
-            traces.append(spans)
+            traces.append(boxes)
     figure = theme.figure(
         traces,
         barmode="overlay",
         showlegend=True,
         uniformtext={"mode": "hide", "minsize": 10},
-        shapes=[marker_line(peak["step"])],
-        annotations=[_peak_label(peak)],
-        xaxis=_step_axis(peak),
-        yaxis=theme.axis(f"size, stacked ({unit.name})", range=[0, 1.1 * top / unit.size]),
+        shapes=[vertical_line(peak.step or 0)],
+        xaxis=_step_axis(_last_step(run)),
+        yaxis=theme.axis(unit.title("size, stacked"), range=[0, 1.05 * top / unit.size]),
     )
     note = (
         "A box is a tensor: as wide as its life, as tall as its size. "
         "Boxes are stacked for the picture, not at their addresses. "
     )
-    if rows[0]["tensors"] > len(rows):
-        note += f"Those at the peak, then the largest: {len(rows)} of {rows[0]['tensors']:,}."
-    yield run.plot("arena-map", "Arena map", figure, sql, note)
+    if rows[0].of > len(rows):
+        note += f"Those at the peak, then the largest: {len(rows)} of {rows[0].of:,}."
+    yield Plot("arena-map", "Arena map", figure, note=note, sql=run.tensors.sql)
 
 
-def _stack(tensors: Rows) -> None:
-    """Give each tensor the lowest `floor` at which it covers none before it."""
-    for index, tensor in enumerate(tensors):
+def _peak(run: RunDetails) -> LayerMemory | None:
+    rows = run.layer_memory.rows
+    return rows[0] if run.arena.rows and rows[0].step is not None and rows[0].bytes else None
+
+
+def _last_step(run: RunDetails) -> int:
+    return max(row.step or 0 for row in run.layer_memory.rows)
+
+
+@lru_cache(maxsize=64)  # the runs of one model have the same tensors
+def _floors(tensors: tuple[Tensor, ...]) -> dict[Tensor, int]:
+    """Give each tensor the lowest height at which it covers none before it."""
+    floors: dict[Tensor, int] = {}
+    for tensor in tensors:
         taken = sorted(
-            (other["floor"], other["floor"] + other["size_bytes"])
-            for other in tensors[:index]
-            if other["first_step"] <= tensor["last_step"]
-            and tensor["first_step"] <= other["last_step"]
+            (floor, floor + other.size_bytes)
+            for other, floor in floors.items()
+            if other.first_step <= tensor.last_step and tensor.first_step <= other.last_step
         )
         floor = 0
         for bottom, top in taken:
-            if floor + tensor["size_bytes"] <= bottom:
+            if floor + tensor.size_bytes <= bottom:
                 break
             floor = max(floor, top)
-        tensor["floor"] = floor
+        floors[tensor] = floor
+    return floors
 
 
-def _label(tensor: Row, peak: Row) -> str:
-    """Only a wide box has room for the tensor's name."""
-    wide = 3 * (tensor["last_step"] - tensor["first_step"] + 1) > peak["last_step"] + 1
-    name = theme.literal(tensor["name"], 20) if wide and tensor["name"] else ""
-    return f"#{tensor['tensor']} {name}".strip()
-
-
-def _peak_label(peak: Row) -> dict[str, object]:
-    return {
-        "text": f"peak {text.size(peak['bytes'])}",
-        "x": peak["step"],
-        "xanchor": "left" if 2 * peak["step"] <= peak["last_step"] else "right",
-        "yref": "paper",
-        "y": 1,
-        "yanchor": "top",
-        "showarrow": False,
-    }
-
-
-def _step_axis(peak: Row) -> dict[str, object]:
-    whole = {"dtick": 1} if peak["last_step"] < 12 else {}
-    steps = [-0.5, peak["last_step"] + 0.5]
-    return theme.axis("execution step", range=steps, showgrid=False, zeroline=False, **whole)
-
-
-def _tip(tensor: Row) -> str:
-    life = f"steps {tensor['first_step']} to {tensor['last_step']}"
-    size = text.size(tensor["size_bytes"])
-    return hover(f"tensor {tensor['tensor']}", tensor["name"], f"{size}, {life}")
+def _step_axis(last_step: int) -> dict[str, Any]:
+    whole = {"dtick": 1} if last_step < 12 else {}
+    ends = [-0.5, last_step + 0.5]
+    return theme.axis("execution step", range=ends, showgrid=False, zeroline=False, **whole)

@@ -1,13 +1,14 @@
 """Where a run's time and memory go, by layer."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from logpipe import text
+from logpipe.analysis.run_details.details import RunDetails
+from logpipe.analysis.run_details.time import Layer, Operator, Part
 from logpipe.rendering import theme
-from logpipe.rendering.plot import Plot
-from logpipe.reporting.charts.shapes import PERCENT, bar, hover, ranking, unit_for
-from logpipe.reporting.scope import Row, Rows, RunScope, tidy
+from logpipe.rendering.blocks import Plot
+from logpipe.reporting.charts.shapes import PERCENT, bar, ranking, unit_for
 
 _KINDS = {
     "layer": ("layer", theme.BLUE),
@@ -16,134 +17,130 @@ _KINDS = {
     "shared": ("no single layer", theme.GREY),
 }
 _PHASES = ("forward", "gradient", "derivative", "update")  # each keeps its colour in every run
-_ROOM = 92  # for "12.3 ms · 45.6%"
+_PARTS = {
+    "cpu": "CPU",
+    "fallback": "CPU fallback",
+    "copy": "copies",
+    "layout": "layout changes",
+    "conversion": "type conversions",
+    "outside": "outside the layers",
+    "unrecorded": "not in the log",
+}
+_NOTABLE = 0.05  # an inference that is one kind of work but for this share needs no picture
+_ROOM = 96  # for "12.3 ms · 45.6%"
 
 
-def by_time(run: RunScope) -> Iterator[Plot]:
-    if not run.has("time", *_KINDS):
+def by_time(run: RunDetails) -> Iterator[Plot]:
+    if not (rows := run.layers.rows[: run.top]):
         return
-    sql = tidy(f"""
-        SELECT rank, position, layer, kind, op_type, mean_ms, share, count(*) OVER () AS layers
-        FROM layer_time
-        WHERE {run.this} AND share IS NOT NULL
-        ORDER BY rank LIMIT {run.top}""")
-    if not (rows := run.database.rows(sql)):
-        return
-    kinds = {row["kind"] for row in rows}
+    kinds = {row.kind for row in rows}
     traces = []
     for kind, (word, colour) in _KINDS.items():
-        if places := [place for place, row in enumerate(rows) if row["kind"] == kind]:
-            named = {"name": word} if kinds - {"layer", "element"} else {}
-            traces.append(_share_bars(rows, places, "layer", colour) | named)
+        if own := {place: row for place, row in enumerate(rows) if row.kind == kind}:
+            bars = _share_bars(own, [(row.name, row.op_type) for row in own.values()], colour)
+            traces.append(bars | ({"name": word} if kinds - {"layer", "element"} else {}))
     noun = "element" if kinds == {"element"} else "layer"
-    axis = theme.axis(f"share of all {noun} time (%)")
-    note = f"Times are per {'buffer' if noun == 'element' else 'pass'}. "
-    figure = ranking(_names(rows), traces, room=_ROOM, xaxis=axis)
-    yield run.plot("time", f"Slowest {noun}s", figure, sql, note + _rest(rows, "layers"))
+    if rows[0].ms is None:
+        note = "The log counts cycles or ticks, so only shares are known. "
+    else:
+        note = f"Times are per {'buffer' if noun == 'element' else 'pass'}. "
+    names = _names([(row.name, row.position) for row in rows])
+    figure = ranking(names, traces, room=_ROOM, xaxis=theme.axis(f"share of {noun} time (%)"))
+    note += _rest(rows, len(run.layers.rows))
+    yield Plot("time", f"Slowest {noun}s", figure, note=note, sql=run.layers.sql)
 
 
-def by_operator(run: RunScope) -> Iterator[Plot]:
-    if not run.has("time", "layer", "delegate"):
+def by_operator(run: RunDetails) -> Iterator[Plot]:
+    rows = run.operators.rows[: run.top]
+    if len(rows) < 2 or len(run.operators.rows) == len(run.layers.rows):
         return
-    sql = tidy(f"""
-        SELECT op_type, mean_ms, share, count(*) OVER () AS types
-        FROM op_time
-        WHERE {run.this} AND share IS NOT NULL
-        ORDER BY share DESC, op_type LIMIT {run.top}""")
-    if len(rows := run.database.rows(sql)) < 2:
-        return
-    bars = _share_bars(rows, list(range(len(rows))), "op_type", theme.BLUE)
-    axis = theme.axis("share of all layer time (%)")
-    figure = ranking([row["op_type"] for row in rows], [bars], room=_ROOM, xaxis=axis)
-    note = "All layers of a type together, per pass. " + _rest(rows, "types")
-    yield run.plot("operators", "Time by operator type", figure, sql, note)
+    bars = _share_bars(dict(enumerate(rows)), [(row.op_type,) for row in rows], theme.BLUE)
+    axis = theme.axis("share of layer time (%)")
+    figure = ranking([row.op_type for row in rows], [bars], room=_ROOM, xaxis=axis)
+    note = "All layers of a type together. " + _rest(rows, len(run.operators.rows))
+    yield Plot("operators", "Time by operator type", figure, note=note, sql=run.operators.sql)
 
 
-def by_phase(run: RunScope) -> Iterator[Plot]:
-    if not run.has("time", "layer", "shared"):
+def by_kind_of_work(run: RunDetails) -> Iterator[Plot]:
+    rows = run.parts.rows
+    if sum(row.share for row in rows[1:]) < _NOTABLE:
         return
-    sql = tidy(f"""
-        SELECT rank, l.position, layer, phase, coalesce(per_pass, mean) AS mean_ms
-        FROM layer_time AS l
-        JOIN measures AS m ON m.run = l.run AND m.kind = l.kind AND m.name = l.layer
-            AND m.position IS NOT DISTINCT FROM l.position
-        WHERE l.{run.this} AND metric = 'time' AND rank <= {run.top}
-            AND coalesce(per_pass, mean) IS NOT NULL
-        ORDER BY rank, phase""")
-    rows = run.database.rows(sql)
-    found = {row["phase"] or "no phase" for row in rows}
-    if len(found) < 2:
+    names = [_PARTS.get(row.name, row.name) for row in rows]
+    tips = [(text.listed(row.op_types or (), 4),) for row in rows]
+    bars = _share_bars(dict(enumerate(rows)), tips, theme.BLUE)
+    figure = ranking(names, [bars], room=_ROOM, xaxis=theme.axis("share of an inference (%)"))
+    yield Plot("breakdown", "Time by kind of work", figure, sql=run.parts.sql)
+
+
+def by_phase(run: RunDetails) -> Iterator[Plot]:
+    layers = [(row.name, row.position) for row in run.layers.rows[: run.top]]
+    rows = [row for row in run.phases.rows if (row.layer, row.position) in layers]
+    if len(found := {row.phase for row in rows}) < 2:
         return
-    layers = list({row["rank"]: row for row in rows}.values())
-    places = {row["rank"]: place for place, row in enumerate(layers)}
-    unit = unit_for("ms", max(row["mean_ms"] for row in rows))
+    unit = unit_for("ms", max(row.ms for row in rows))
     traces = []
     for index, phase in enumerate([*_PHASES, *sorted(found.difference(_PHASES))]):
-        if not (own := [row for row in rows if (row["phase"] or "no phase") == phase]):
-            continue
-        tips = [hover(row["layer"], f"{phase}: {text.milliseconds(row['mean_ms'])}") for row in own]
-        times = unit.of(row["mean_ms"] for row in own)
-        bars = bar([places[row["rank"]] for row in own], times, theme.colour(index), hovertext=tips)
-        traces.append(bars | {"name": theme.literal(phase, 30)})
-    axis = theme.axis(f"time per pass ({unit.name})")
+        if own := [row for row in rows if row.phase == phase]:
+            bars = bar(
+                [layers.index((row.layer, row.position)) for row in own],
+                unit.of(row.ms for row in own),
+                theme.colour(index),
+                name=theme.literal(phase, 30),
+                hovertext=[theme.hover(row.layer, phase, text.milliseconds(row.ms)) for row in own],
+            )
+            traces.append(bars)
+    axis = theme.axis(unit.title("time per pass"))
     figure = ranking(_names(layers), traces, xaxis=axis, barmode="stack")
-    yield run.plot("phases", "Time by layer and phase", figure, sql, "The slowest layers.")
+    yield Plot("phases", "Slowest layers by phase", figure, sql=run.phases.sql)
 
 
-def by_memory(run: RunScope) -> Iterator[Plot]:
-    if not run.has("memory", "step", "layer", "shared"):
+def by_memory(run: RunDetails) -> Iterator[Plot]:
+    if not (rows := [row for row in run.layer_memory.rows[: run.top] if row.bytes > 0]):
         return
-    sql = tidy(f"""
-        SELECT rank, dump, step AS position, layer, op_type, bytes, share
-        FROM top_memory({run.top})
-        WHERE {run.this} AND bytes > 0
-        ORDER BY rank""")
-    if not (rows := run.database.rows(sql)):
-        return
-    unit = unit_for("bytes", rows[0]["bytes"])
+    unit = unit_for("bytes", rows[0].bytes)
     bars = bar(
         range(len(rows)),
-        unit.of(row["bytes"] for row in rows),
+        unit.of(row.bytes for row in rows),
         theme.GREEN,
-        text=[_with_share(text.size(row["bytes"]), row) for row in rows],
-        hovertext=[hover(row["layer"], row["op_type"], text.size(row["bytes"])) for row in rows],
+        text=[amount_and_share(text.size(row.bytes), row.share) for row in rows],
+        hovertext=[theme.hover(row.name, row.op_type, text.size(row.bytes)) for row in rows],
     )
-    if rows[0]["dump"] is None:
-        what, note = "growth", "Growth of resident memory while the layer ran, and its share."
+    if rows[0].step is None:
+        what, note = "memory", "The memory that the log credits to each layer, and its share."
     else:
         what, note = "live tensors", "Bytes live at the layer's step, and their share of the arena."
-    axis = theme.axis(f"{what} ({unit.name})")
-    figure = ranking(_names(rows), [bars], room=_ROOM + 8, xaxis=axis)
-    yield run.plot("layer-memory", "Largest layers by memory", figure, sql, note)
+    names = _names([(row.name, row.step) for row in rows])
+    figure = ranking(names, [bars], room=_ROOM + 8, xaxis=theme.axis(unit.title(what)))
+    title = "Largest layers by memory"
+    yield Plot("layer-memory", title, figure, note=note, sql=run.layer_memory.sql)
 
 
-def _share_bars(rows: Rows, places: list[int], key: str, colour: str) -> theme.Trace:
-    own = [rows[place] for place in places]
-    values = [_with_share(text.milliseconds(row["mean_ms"]), row) for row in own]
-    tips = [
-        hover(*dict.fromkeys((row[key], row["op_type"])), value)
-        for row, value in zip(own, values, strict=True)
-    ]
-    return bar(places, PERCENT.of(row["share"] for row in own), colour, text=values, hovertext=tips)
+def amount_and_share(amount: str, share: float | None) -> str:
+    """Join the two, leaving out the one that was not measured."""
+    return " · ".join(part for part in (amount, text.percent(share)) if part != text.MISSING)
 
 
-def _with_share(amount: str, row: Row) -> str:
-    return amount if row["share"] is None else f"{amount} · {text.percent(row['share'])}"
+def _share_bars(
+    rows: Mapping[int, Layer | Operator | Part],
+    names: Sequence[tuple[str | None, ...]],
+    colour: str,
+) -> theme.Trace:
+    values = [amount_and_share(text.milliseconds(row.ms), row.share) for row in rows.values()]
+    tips = [theme.hover(*name, value) for name, value in zip(names, values, strict=True)]
+    shares = PERCENT.of(row.share for row in rows.values())
+    return bar(rows, shares, colour, text=values, hovertext=tips)
 
 
-def _names(rows: Rows) -> list[str]:
-    """Equal names get their place in the graph."""
-    uses = Counter(row["layer"] for row in rows)
+def _names(layers: Sequence[tuple[str, int | None]]) -> list[str]:
+    """Add their place in the graph to names that repeat."""
+    uses = Counter(name for name, _ in layers)
     return [
-        f"{row['layer']} #{row['position']}"
-        if uses[row["layer"]] > 1 and row["position"] is not None
-        else row["layer"]
-        for row in rows
+        f"{name} #{position}" if uses[name] > 1 and position is not None else name
+        for name, position in layers
     ]
 
 
-def _rest(rows: Rows, count: str) -> str:
-    if rows[0][count] == len(rows):
+def _rest(shown: Sequence[Layer | Operator], count: int) -> str:
+    if len(shown) == count:
         return ""
-    share = text.percent(sum(row["share"] for row in rows))
-    return f"These {len(rows)} of {rows[0][count]:,} take {share}."
+    return f"These {len(shown)} of {count:,} take {text.percent(sum(r.share for r in shown))}."

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from logpipe.rendering import theme
+from logpipe.rendering import labels, theme
 from logpipe.rendering.theme import Figure, Trace
 
-SHORT_NAME = 22  # longer names go above their bars, where they have the whole width
+SHORT_NAME = 18  # longer names go above their bars, where they have the whole width
+LONG_NAME = 52  # what fits the width of a phone
 
 
 class Unit(NamedTuple):
@@ -14,7 +15,11 @@ class Unit(NamedTuple):
     size: float  # in the unit of the views
 
     def of(self, values: Iterable[float | None]) -> list[float | None]:
-        return [None if value is None else value / self.size for value in values]
+        """Convert values, and drop the digits that no screen can show."""
+        return [None if value is None else float(f"{value / self.size:.5g}") for value in values]
+
+    def title(self, words: str) -> str:
+        return f"{words} ({self.name})" if self.name else words
 
 
 PERCENT = Unit("%", 0.01)
@@ -22,27 +27,28 @@ _UNITS = {
     "ms": (Unit("s", 1000), Unit("ms", 1), Unit("µs", 0.001)),
     "bytes": (Unit("GiB", 1 << 30), Unit("MiB", 1 << 20), Unit("KiB", 1 << 10), Unit("bytes", 1)),
     "share": (PERCENT,),
+    "number": (Unit("", 1),),
+    "count": (Unit("", 1),),
 }
 
 
 def unit_for(unit: str, largest: float) -> Unit:
-    """The unit in which an axis up to `largest` has short numbers."""
-    choices = _UNITS.get(unit, (Unit(unit, 1),))
+    """Choose the unit in which an axis up to `largest` has short numbers."""
+    choices = _UNITS.get(unit) or (Unit(theme.literal(unit), 1),)
     if unit == "ms" and (largest == 0 or 0.1 <= largest < 2000):
         return choices[1]
     return next((choice for choice in choices if largest >= 2 * choice.size), choices[-1])
 
 
-def bar(rows: Sequence[int], values: Sequence[float | None], colour: str, **more: Any) -> Trace:
-    """Horizontal bars in these rows of a `ranking`."""
+def bar(rows: Iterable[int], values: Sequence[float | None], colour: str, **more: Any) -> Trace:
+    """Make horizontal bars for these rows of a `ranking`."""
     return {
         "type": "bar",
         "orientation": "h",
         "y": list(rows),
-        "x": list(values),
+        "x": values,
         "marker": {"color": colour},
         "textposition": "outside",
-        "textfont": {"color": theme.MUTED, "size": 11},
         "constraintext": "none",
         "cliponaxis": False,
         "hoverinfo": "text",
@@ -58,58 +64,40 @@ def ranking(
     above: bool = False,
     **layout: Any,
 ) -> Figure:
-    """One row per name, from the top. `room` is the pixels that text after a full bar needs."""
-    # Names and figures must leave the bars some of a phone's width.
-    above = above or max(map(len, names)) > SHORT_NAME - max(0, room - 50) // 7
+    """Lay out one row per name, from the top. `room` is the pixels for text after a full bar."""
+    above = above or max(map(len, names)) > SHORT_NAME
     legend = any("name" in trace and trace.get("showlegend", True) for trace in traces)
-    rows = theme.named_axis(names, range=[len(names) - 0.5, -0.5], ticklabelstandoff=6)
-    rows["tickfont"] = {"color": theme.INK}
-    labels = []
-    if above:
-        rows.update(showticklabels=False, range=[len(names) - 0.6, -0.85])
-        labels = [_label_above(row, name) for row, name in enumerate(names)]
-    settings = {
-        "yaxis": rows,
+    # Left to plotly, bars that stand in every other row would be twice as thick.
+    thickness = {"width": 0.36 if above else 0.68}
+    traces = [trace | thickness if trace.get("type") == "bar" else trace for trace in traces]
+    settings: dict[str, Any] = {
         "xaxis": {"fixedrange": True, "rangemode": "tozero"},
-        "annotations": labels,
         "barmode": "overlay",
         "showlegend": legend,
         "margin": {"r": 12 + room},
     }
+    if above:
+        rows = theme.named_axis((), showticklabels=False, range=[len(names) - 0.6, -0.85])
+        settings |= {"yaxis": rows, "annotations": _labels_above(names)}
+    else:
+        ends = [len(names) - 0.5, -0.5]
+        settings["yaxis"] = theme.named_axis(names, range=ends, ticklabelstandoff=6)
     height = 64 + 30 * legend + len(names) * (36 if above else 26 if len(names) < 14 else 20)
-    # Left to plotly, bars that stand in every other row would be twice as thick.
-    thickness = {"width": 0.36 if above else 0.68}
-    traces = [trace | thickness if trace.get("type") == "bar" else trace for trace in traces]
     return theme.figure(traces, height=height, **theme.merged(settings, layout))
 
 
-def hover(*lines: object) -> str:
-    return "<br>".join(theme.literal(line, 90) for line in lines if line)
-
-
-def marker_line(x: float, colour: str = theme.INK) -> dict[str, Any]:
-    line = {"color": colour, "width": 1, "dash": "dot"}
-    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}
-
-
-def _label_above(row: int, name: str) -> dict[str, Any]:
-    return {
-        "name": "fit",  # the page shortens it to the width at hand
-        "text": theme.literal(name, 120),
-        "xref": "paper",
-        "x": 0,
-        "xanchor": "left",
-        "xshift": 1,
-        "y": row,
-        "yanchor": "bottom",
-        "yshift": 7,
-        "borderpad": 0,
-        "bgcolor": "rgba(255,255,255,0.8)",
-        "showarrow": False,
-    }
+def vertical_line(x: float, **line: Any) -> dict[str, Any]:
+    across = {"yref": "paper", "y0": 0, "y1": 1}
+    return {"type": "line", "x0": x, "x1": x, **across, "line": {"dash": "dot", **line}}
 
 
 def resource_name(kind: str, name: str) -> str:
-    """Cores, threads and processes are known by a number, which alone would say nothing."""
+    """Name a core, thread or process by more than its number."""
     word = {"cpu": "core", "thread": "thread", "process": "process"}.get(kind)
-    return f"{word} {name}" if word else name
+    return f"{word} {name}" if word and name[:1].isdigit() else name
+
+
+def _labels_above(names: Sequence[str]) -> list[dict[str, Any]]:
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 6}
+    short = labels.distinct(names, LONG_NAME)
+    return [{"text": theme.literal(name), "y": row, **place} for row, name in enumerate(short)]

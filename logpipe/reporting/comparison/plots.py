@@ -1,12 +1,13 @@
 """The pictures of a comparison: intervals against the threshold, and waterfalls of layers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from logpipe.analysis.compare import wording
-from logpipe.analysis.compare.result import Comparison, LayerChange, MetricChange, Verdict
-from logpipe.rendering import theme
-from logpipe.rendering.plot import Plot
+from logpipe.analysis.compare.result import SEVERITY, Comparison, LayerChange, MetricChange, Verdict
+from logpipe.rendering import labels, theme
+from logpipe.rendering.blocks import Plot
+from logpipe.reporting.charts.shapes import bar, ranking
 from logpipe.reporting.comparison.arranging import (
     Names,
     badness,
@@ -26,27 +27,58 @@ _MARKS: dict[Verdict | None, tuple[str, str]] = {
     "pass": (theme.BLUE, "circle"),
     None: (theme.GREY, "circle-open"),
 }
-_BARS = {"slower": theme.RED, "faster": theme.BLUE, "whole change": theme.INK}
+_BARS = {"slower": theme.RED, "faster": theme.BLUE, "whole change": theme.GREY}
 
 
-def plots(comparison: Comparison) -> list[Plot]:
+def per_metric(comparison: Comparison) -> list[Plot]:
     names = Names(comparison)
-    sides = sides_of(comparison)
-    figures = with_devices(comparison)
-    figures.sort(key=lambda figure: max(map(badness, [figure[0], *figure[1]])), reverse=True)
-    made = []
-    if figures:
-        rows = [(names.full(fleet), fleet) for fleet, _ in figures]
-        made.append(_intervals("metrics", "Change per metric", sides, rows))
-    explained = list(layers_by_group(comparison).values())
-    for number, layers in enumerate(explained[:MOST_PLOTS], 1):
-        made.append(_waterfall(f"layers-{number}", sides, layers))
-    fleets = [figure for figure in figures if any(row.change for row in figure[1])]
-    for number, (fleet, devices) in enumerate(fleets[:MOST_PLOTS], 1):
-        title = f"Change per device: {names.full(fleet)}"
-        rows = [(row.device or "", row) for row in devices]
-        made.append(_intervals(f"devices-{number}", title, sides, rows))
-    return made
+    rows = []
+    for fleet, devices in with_devices(comparison):
+        worse = [row for row in devices if SEVERITY[row.verdict] > SEVERITY[fleet.verdict]]
+        rows += [(f"{names.full(row)} on {row.device}", row) for row in worse]
+        rows.append((names.full(fleet), fleet))
+    return [_intervals("metrics", "Change per metric", sides_of(comparison), rows)] if rows else []
+
+
+def per_device(comparison: Comparison) -> list[Plot]:
+    """Draw the metrics that do not pass, or in which some device moved past the limit."""
+    names = Names(comparison)
+    fleets = [
+        (fleet, devices)
+        for fleet, devices in with_devices(comparison)
+        if any(abs(row.change) > row.threshold or SEVERITY[fleet.verdict] for row in devices)
+    ]
+    fleets.sort(key=lambda each: max(map(badness, [each[0], *each[1]])), reverse=True)
+    return _apart(
+        _intervals(
+            f"devices-{labels.slug([names.full(fleet)])}",
+            f"Change per device: {names.full(fleet)}",
+            sides_of(comparison),
+            [(row.device or "", row) for row in devices],
+        )
+        for fleet, devices in fleets[:MOST_PLOTS]
+    )
+
+
+def per_layer(comparison: Comparison) -> list[Plot]:
+    """Draw the devices that stand out, which a mean over the fleet would dilute, then the fleet."""
+    names = Names(comparison)
+    groups: dict[str, list[LayerChange]] = {}
+    for row in comparison.device_layers:
+        groups.setdefault(f"{names.group(group_of(row))} on {row.device}", []).append(row)
+    for title, layers in layers_by_group(comparison).items():
+        groups[names.group(title)] = layers
+    worst = list(groups.items())[:MOST_PLOTS]
+    return _apart(_waterfall(title, sides_of(comparison), layers) for title, layers in worst)
+
+
+def _apart(plots: Iterable[Plot]) -> list[Plot]:
+    """Keep the ids of plots apart whose titles differ only in case or punctuation."""
+    found: dict[str, Plot] = {}
+    for plot in plots:
+        plot.id += f"-{labels.digest(plot.title)}" * (plot.id in found)
+        found[plot.id] = plot
+    return list(found.values())
 
 
 def _intervals(
@@ -69,18 +101,17 @@ def _intervals(
         note += " Among this many, a line just past the limit can be chance."
     if len(kept) < len(named):
         note += f" These are the worst {len(kept)} of {len(named):,}."
-    figure = theme.figure(
+    figure = ranking(
+        [name for name, _ in kept],
         traces,
-        height=110 + len(rows) * (28 if len(rows) <= 12 else 18),
-        showlegend=True,
+        yaxis={"showgrid": True, "tickvals": list(range(len(rows)))},
         xaxis=theme.axis(
-            "worse than the baseline by (%)",
+            "worse by (%)",
             range=[left - margin, right + margin],
             zerolinecolor=theme.GREY,
         ),
-        yaxis=theme.named_axis([name for name, _ in kept], 44, range=[len(rows) - 0.5, -0.5]),
     )
-    return Plot(plot_id, title, figure, sql="", note=note, subject=sides)
+    return Plot(plot_id, title, figure, note=note, subject=sides)
 
 
 def _band(rows: Sequence[MetricChange]) -> theme.Trace:
@@ -127,7 +158,7 @@ def _dots(
     }
 
 
-def _waterfall(plot_id: str, sides: str, layers: Sequence[LayerChange]) -> Plot:
+def _waterfall(title: str, sides: str, layers: Sequence[LayerChange]) -> Plot:
     steps = largest_steps(layers, _MOST_STEPS)
     starts = [0.0, *accumulate(ms for _, ms in steps)]
     total = sum(row.delta_ms for row in layers)
@@ -137,34 +168,23 @@ def _waterfall(plot_id: str, sides: str, layers: Sequence[LayerChange]) -> Plot:
     ] + [("whole change", "whole change", 0.0, total)]
     traces = []
     for kind, colour in _BARS.items():
-        if own := [(y, *bar[1:]) for y, bar in enumerate(bars) if bar[0] == kind]:
-            places, labels, bases, widths = zip(*own, strict=True)
-            traces.append(
-                {
-                    "type": "bar",
-                    "orientation": "h",
-                    "name": kind,
-                    "y": places,
-                    "base": bases,
-                    "x": widths,
-                    "width": 0.62,
-                    "marker": {"color": colour},
-                    "hoverinfo": "text",
-                    "hovertext": list(map(theme.literal, labels)),
-                }
-            )
-    traces[-1]["yaxis"] = "y2"  # an axis is only drawn if some trace is on it
-    rows = [len(bars) - 0.5, -0.5]
-    figures = [wording.signed_ms(bar[3]) for bar in bars]
-    figure = theme.figure(
-        traces,
-        height=110 + 28 * len(bars),
-        barmode="overlay",
-        xaxis=theme.axis("change in time per pass (ms)"),
-        yaxis=theme.named_axis([bar[1] for bar in bars], 36, range=rows),
-        # The figures stand in a column of their own, where no bar can run into them.
-        yaxis2=theme.named_axis(figures, range=rows, overlaying="y", side="right", automargin=True),
-    )
-    title = f"Change per layer: {group_of(layers[0])}"
+        if own := [(y, *each[1:]) for y, each in enumerate(bars) if each[0] == kind]:
+            places, names, bases, widths = zip(*own, strict=True)
+            tips = list(map(theme.hover, names))
+            traces.append(bar(places, widths, colour, name=kind, base=bases, hovertext=tips))
+    # The figures stand in a column of their own, where no bar can run into them.
+    figures = [
+        {"text": wording.signed_ms(ms), "y": y, "xref": "paper", "x": 1, "xanchor": "left"}
+        for y, (*_, ms) in enumerate(bars)
+    ]
+    axis = theme.axis("change per pass (ms)")
+    figure = ranking([each[1] for each in bars], traces, room=64, xaxis=axis)
+    figure["layout"].setdefault("annotations", []).extend(figures)
     note = "Each bar starts where the last one ended. Layers explain a verdict and never decide it."
-    return Plot(plot_id, title, figure, sql="", note=note, subject=sides)
+    return Plot(
+        f"layers-{labels.slug([title])}",
+        f"Change per layer: {title}",
+        figure,
+        note=note,
+        subject=sides,
+    )

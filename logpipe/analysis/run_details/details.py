@@ -1,0 +1,69 @@
+"""Every result about a run, gathered with one query per result for a whole batch of runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from logpipe.analysis.frames import Frame
+from logpipe.analysis.results import PerRun, Result, among
+from logpipe.analysis.run_details import hardware, memory, pipeline, time, timeline
+from logpipe.store.database import Database
+
+_BATCH = 2500  # runs whose rows are in memory at one time
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetails:
+    name: str
+    top: int  # the length of a ranking
+    slices: int  # into which a long series was cut
+    slow_frames: Sequence[Frame]
+    layers: Result[time.Layer]
+    operators: Result[time.Operator]
+    parts: Result[time.Part]
+    phases: Result[time.Phase]
+    paths: Result[time.Path]
+    histogram: Result[time.Bin]
+    layer_memory: Result[memory.LayerMemory]
+    arena: Result[memory.Arena]
+    tensors: Result[memory.Tensor]
+    resources: Result[hardware.Resource]
+    utterances: Result[hardware.Utterances]
+    other_measures: Result[hardware.Measure]
+    lines: Result[timeline.Line]
+    links: Result[pipeline.Link]
+    drops: Result[pipeline.Drop]
+    peak_tensors: Result[memory.PeakTensor]
+
+
+def load_details(database: Database, runs: Sequence[str], top: int) -> Iterator[RunDetails]:
+    """Load these runs, in this order. The more there are, the coarser are their timelines."""
+    if not runs:
+        return
+    slices = timeline.slices_for(database, among(runs))
+    queries: dict[str, tuple[Callable[..., Any], str]] = {
+        "layers": (time.Layer, time.LAYERS),
+        "operators": (time.Operator, time.OPERATORS),
+        "parts": (time.Part, time.PARTS),
+        "phases": (time.Phase, time.PHASES),
+        "paths": (time.Path, time.PATHS),
+        "histogram": (time.Bin, time.HISTOGRAM),
+        "layer_memory": (memory.LayerMemory, memory.LAYERS),
+        "arena": (memory.Arena, memory.ARENA),
+        "tensors": (memory.Tensor, memory.TENSORS),
+        "resources": (hardware.Resource, hardware.RESOURCES),
+        "utterances": (hardware.Utterances, hardware.UTTERANCES),
+        "other_measures": (hardware.Measure, hardware.OTHER_MEASURES),
+        "links": (pipeline.Link, pipeline.LINKS),
+        "drops": (pipeline.Drop, pipeline.DROPS),
+        "peak_tensors": (memory.PeakTensor, memory.PEAK_TENSORS),
+        "lines": (timeline.Line, timeline.lines_sql(slices)),
+    }
+    for start in range(0, len(runs), _BATCH):
+        batch = runs[start : start + _BATCH]
+        chosen = among(batch)
+        found = {field: PerRun(database, *query, chosen) for field, query in queries.items()}
+        slow = pipeline.slow_frames(database, chosen)
+        for run in batch:
+            results = {field: each[run] for field, each in found.items()}
+            yield RunDetails(run, top, slices, slow.get(run, ()), **results)
