@@ -126,7 +126,7 @@ def top(
     else:
         profiles = load_profiles(database, sets, slowest=k)
         rows = [sorted(map(_layer_row, each), key=lambda row: row.rank) for each in profiles]
-    return [replace(ranking, rows=own) for ranking, own in zip(rankings, rows, strict=True)]
+    return [replace(ranking, rows=rows[number]) for number, ranking in enumerate(rankings)]
 
 
 def with_details(database: Database, rankings: Sequence[Ranking], by: By) -> list[Ranking]:

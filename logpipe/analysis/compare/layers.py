@@ -39,7 +39,7 @@ def explain(
         if paths := [found for each in times if (found := _weigh(each))]:
             timed[group] = max(paths, key=lambda path: abs(path.delta_ms))
     profiles = _load([d for each in timed.values() for d in (*each.baseline, *each.candidate)])
-    rows = []
+    rows: list[LayerChange] = []
     for group, (delta_ms, *sides) in timed.items():
         old, new = (_over_fleet(side, profiles) for side in sides)
         rows += _rows(group, delta_ms, old, new, grouping)

@@ -77,11 +77,10 @@ def _open(root: Block) -> list[Block]:
         notable = [block for block in blocks if block.time >= _NOTABLE * root.time]
         wanted = notable if len(notable) < _NOTABLE_WANTED else []
         wanted = wanted or [block for block in notable if block.time > _TOO_LARGE * root.time]
-        found = ((block, inner) for block in wanted if (inner := _sub_blocks(block)))
-        block, inner = next(found, (root, None))
-        if not inner:
+        opened = next((block for block in wanted if _sub_blocks(block)), None)
+        if not opened:
             return blocks
-        blocks = [each for each in blocks if each is not block] + inner
+        blocks = [block for block in blocks if block is not opened] + _sub_blocks(opened)
 
 
 def _sub_blocks(block: Block) -> list[Block]:

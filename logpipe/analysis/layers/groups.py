@@ -1,7 +1,7 @@
 """`--group`: adds layers up by operator type, by block, or by the user's patterns."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -91,7 +91,7 @@ class Grouping:
             return lambda layer: layer.op_type or OTHER
         if self.by == "patterns":
             return self._first_match
-        shares: dict[str, float] = Counter()
+        shares: dict[str, float] = defaultdict(float)
         for layer in (layer for profile in profiles for layer in profile):
             shares[_scoped_name(layer)] += layer.share or 0
         blocks = find_blocks(shares)

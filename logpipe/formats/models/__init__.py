@@ -47,7 +47,7 @@ def read_model(file: File) -> ModelFile:
         if data[: len(_LFS_POINTER)] == _LFS_POINTER:
             raise DamagedModel("it is only a Git LFS pointer, which `git lfs pull` replaces")
         is_onnx = suffix.lower() == "onnx" and not _TFLITE.match(data[:8])
-        model = (onnx if is_onnx else tflite).parse(name or suffix, ModelBytes(data))
+        model = (onnx.parse if is_onnx else tflite.parse)(name or suffix, ModelBytes(data))
     if not model.layers:
         raise DamagedModel("it holds no operator")
     return model
