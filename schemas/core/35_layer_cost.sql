@@ -29,30 +29,30 @@ SELECT
 FROM checked
 WINDOW rivals AS (PARTITION BY run_id, matched, mismatch);
 
+CREATE VIEW _logpipe.layer_work AS
+SELECT
+    run_id, matches.layer, matches.position, basis, weight_dtype,
+    model.layer AS model_layer, model.op_type AS model_type, dtype AS model_dtype,
+    model.position AS model_position,
+    -- The file's shapes do not hold for a run that resized the inputs.
+    coalesce(list_has_all(input_shapes, string_split(labels['shape'], ',')), true) AS as_stored,
+    coalesce(run_shape, if(as_stored, shape, NULL)) AS model_shape,
+    CASE WHEN multiplies IS NOT FALSE
+        THEN coalesce(TRY_CAST(run_macs AS BIGINT), if(as_stored, model.macs, NULL))
+    END AS macs
+FROM _logpipe.model_matches AS matches
+JOIN _logpipe.model_layers AS model
+    ON recording_id = model_id AND model.subgraph = matches.subgraph AND model.position = model_position
+JOIN _logpipe.runs USING (run_id)
+WHERE mismatch IS NULL
+QUALIFY count(*) OVER (PARTITION BY run_id, matches.layer, matches.position) = 1;
+
 CREATE VIEW _logpipe.layer_cost AS
-WITH matched AS (
-    SELECT
-        run_id, matches.layer, matches.position, basis, weight_dtype,
-        model.layer AS model_layer, model.op_type AS model_type, dtype AS model_dtype,
-        model.position AS model_position,
-        -- The file's shapes do not hold for a run that resized the inputs.
-        coalesce(list_has_all(input_shapes, string_split(labels['shape'], ',')), true) AS as_stored,
-        coalesce(run_shape, if(as_stored, shape, NULL)) AS model_shape,
-        CASE WHEN multiplies IS NOT FALSE
-            THEN coalesce(TRY_CAST(run_macs AS BIGINT), if(as_stored, model.macs, NULL))
-        END AS macs
-    FROM _logpipe.model_matches AS matches
-    JOIN _logpipe.model_layers AS model
-        ON recording_id = model_id AND model.subgraph = matches.subgraph AND model.position = model_position
-    JOIN _logpipe.runs USING (run_id)
-    WHERE mismatch IS NULL
-    QUALIFY count(*) OVER (PARTITION BY run_id, matches.layer, matches.position) = 1
-)
 SELECT
     times.*, matched.* EXCLUDE (run_id, layer, position, as_stored),
     macs / nullif(steady_ms, 0) / 1e6 AS gmacs_per_second
 FROM _logpipe.layer_time AS times
-LEFT JOIN matched
+LEFT JOIN _logpipe.layer_work AS matched
     ON matched.run_id = times.run_id AND matched.layer = times.layer
         AND matched.position IS NOT DISTINCT FROM times.position;
 

@@ -7,8 +7,9 @@ WITH types AS (
         if(ends_with(note, 'ExecutionProvider'), note, NULL) AS provider,
         starts_with(layer, 'Delegate/') OR starts_with(op_type, 'Delegate/') AS is_kernel,
         count(*) AS layers, sum(steady_ms) AS ms
-    FROM _logpipe.layer_time
-    WHERE kind IN ('layer', 'delegate') AND op_type IS NOT NULL AND steady_ms IS NOT NULL
+    FROM _logpipe.layer_rows
+    JOIN _logpipe.runs USING (run_id)
+    WHERE kind <> 'shared' AND op_type IS NOT NULL
     GROUP BY ALL
 ),
 placed AS (

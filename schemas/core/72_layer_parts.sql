@@ -28,11 +28,11 @@ WITH thresholds AS (
 types AS (
     SELECT
         run, run_id, kind, op_type,
-        count(*) AS layers, sum(steady_ms) AS type_ms, sum(share) AS type_share,
+        count(*) AS layers, sum(steady_ms) AS type_ms,
         max(steady_ms, 2) AS top_two_ms,
-        arg_max(layer, steady_ms) AS layer, arg_max(share, steady_ms) AS layer_share
-    FROM _logpipe.layer_time
-    WHERE kind <> 'element' AND steady_ms IS NOT NULL
+        arg_max(layer, steady_ms) AS layer
+    FROM _logpipe.layer_rows
+    JOIN _logpipe.runs USING (run_id)
     GROUP BY run, run_id, kind, op_type
 ),
 leaders AS (
@@ -58,6 +58,7 @@ context AS (
 )
 SELECT
     leaders.*, source, labels,
+    layer_ms / all_ms AS layer_share, type_ms / all_ms AS type_share,
     layer_share >= least_share AND layer_ms >= least_lead * next_ms
         AND layer_ms >= least_times_tracing * coalesce(tracing_ms, 0) AS stands_out,
     'SELECT layer, op_type, steady_ms, share FROM layer_time WHERE run = '

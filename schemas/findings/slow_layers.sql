@@ -4,11 +4,17 @@ WITH thresholds AS (SELECT 5 AS least_times_slower, 0.25 AS least_share_at_stake
 counted AS (
     -- The median, where it is lower, keeps one interrupted pass from making a layer slow.
     SELECT
-        run, run_id, model_layer, model_type, macs, least(steady_ms, p50_ms) AS ms,
+        run, times.run_id, model_layer, model_type, macs, least(steady_ms, p50_ms) AS ms,
         macs / ms / 1e6 AS rate,
         sum(steady_ms) OVER (PARTITION BY run) AS all_ms
-    FROM _logpipe.layer_cost
-    WHERE run_id IN (SELECT run_id FROM _logpipe.model_candidates)
+    FROM (
+        FROM _logpipe.layer_rows
+        SEMI JOIN _logpipe.model_candidates USING (run_id)
+        JOIN _logpipe.runs USING (run_id)
+    ) AS times
+    LEFT JOIN _logpipe.layer_work AS work
+        ON work.run_id = times.run_id AND work.layer = times.layer
+            AND work.position IS NOT DISTINCT FROM times.position
     QUALIFY macs > 0 AND ms > 0
 ),
 usual AS (

@@ -135,3 +135,10 @@ def test_the_commands_print_json(zoo):
     first = json.loads(done.stdout)[0]
     assert (first["layer"], first["shape"], first["dtype"]) == ("stem/conv", [1, 96, 96, 24], "f32")
     assert first["gmacs_per_second"] == pytest.approx(96 * 96 * 24 * 27 / 0.406e6, rel=0.002)
+
+
+def test_the_rules_read_the_times_of_layer_time(zoo, fleet):
+    rows = "SELECT run_id, layer, position, kind, round(steady_ms, 9) FROM _logpipe.{} ORDER BY ALL"
+    ranked = "layer_time WHERE kind <> 'element' AND steady_ms IS NOT NULL"
+    for lab in (zoo, fleet):
+        assert lab.rows(rows.format("layer_rows")) == lab.rows(rows.format(ranked))
