@@ -100,7 +100,7 @@ def _draw(ranking: "Ranking", by: By, k: int) -> str:
             + (f" ({text.listed(part.op_types, 3)})" if part.part == "fallback" else "")
             for part in parts
         )
-        lines.append(wrapped(f"Of an inference: {', '.join(phrases)}."))
+        lines.append(wrapped(f"Of a pass: {', '.join(phrases)}."))
     if peak := ranking.peak:
         about = (
             f"The peak of {text.size(peak[0].peak_bytes)}, in step {peak[0].step}, leaves "

@@ -52,9 +52,8 @@ GROUP BY run_id, format, digest;
 CREATE VIEW _logpipe.candidate_rows AS
 SELECT
     run_id, model_id, format, series_id, name AS layer, position, kind,
-    coalesce(subgraph, 0) AS subgraph,
-    regexp_replace(op_type, '^Delegate/', '') AS op_type,
-    starts_with(name, 'Delegate/') OR starts_with(op_type, 'Delegate/') AS is_kernel,
+    op_type, coalesce(subgraph, 0) AS subgraph,
+    starts_with(name, 'Delegate/') AS is_kernel,
     coalesce(per_pass / nullif(mean, 0), 1) AS calls_per_pass
 FROM _logpipe.series
 JOIN _logpipe.model_candidates USING (run_id)

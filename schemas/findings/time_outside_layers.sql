@@ -12,4 +12,4 @@ SELECT
         || ' ORDER BY steady_ms DESC' AS query,
     0.6 * least(1, share) AS weight
 FROM _logpipe.time_breakdown, thresholds
-WHERE part = 'outside' AND share >= least_share AND steady_ms >= least_ms
+WHERE part = 'outside' AND path = 'inference' AND share >= least_share AND steady_ms >= least_ms

@@ -95,6 +95,9 @@ CASES = {
         "time_outside_layers: inference",
         says="40% of an inference, 4.00 ms",
     ),
+    "layers with no type are still layers": silent(
+        run(layers(3, 3, 3, 1, types=(None, None, None, "Reformat")), path(10))
+    ),
     "time in rows that were lost": silent(
         run(layers(2, 2, 2, types="ABC"), path(10), problem=Code.LOST_AT_SOURCE)
     ),

@@ -110,7 +110,7 @@ class Grouping:
 def _scoped_name(layer: Layer) -> str:
     """Choose the name that says most about the layer's place in the model."""
     if names.is_number(layer.name) and layer.op_type:
-        return layer.op_type.removeprefix("Delegate/")
+        return layer.op_type
     return layer.model_layer or layer.name
 
 

@@ -10,7 +10,7 @@ _ADDED_BY_TOOLS = re.compile(
 )
 # A number that counts repeats, as in layer.3 or conv2d_12, but not the one in conv2d or 3x3.
 _INDEX = re.compile(r"(?<!\d)(?<!\dx)\d+(?![\d]|[dD]|x\d)")
-_NUMBERED = re.compile(r"node \d+|Delegate/.*:\d+")
+_NUMBERED = re.compile(r"node \d+|Delegate/.*[:#]\d+")
 _SUFFIX = re.compile(r"(?:[_.]\*)+$")
 
 
