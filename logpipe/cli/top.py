@@ -27,6 +27,7 @@ _PARTS = {
     "unrecorded": "in rows that the log lacks, or outside any layer",
 }
 _SMALLEST_PART = 0.01
+_NOTES = 3
 _TENSOR_COLUMNS = (
     Column("name", "tensor"),
     Column("size_bytes", "size", text.size),
@@ -62,6 +63,7 @@ def top(
       logpipe top --by memory --per-run
     """
     from logpipe.analysis import top as analysis
+    from logpipe.analysis.layers.details import unjoined_models
     from logpipe.analysis.layers.groups import Grouping
     from logpipe.store.database import open_read_only
 
@@ -71,6 +73,7 @@ def top(
         )
         if style is Format.table:
             rankings = analysis.with_details(database, rankings, by.value)
+        notes = unjoined_models(database)[:_NOTES] if by is By.time else []
     if rankings and style is Format.table:
         emit("\n\n".join(_draw(ranking, by, k) for ranking in rankings))
     else:
@@ -86,7 +89,9 @@ def top(
         )
     found = {row.layer for ranking in rankings for row in ranking.rows}
     grouping = Grouping.parse(group)
-    if grouping and k >= len(group or ()) and (note := grouping.unused_note(found)):
+    if grouping and rankings and k >= len(group or ()) and (note := grouping.unused_note(found)):
+        notes.append(note)
+    for note in notes:
         say(note)
 
 

@@ -64,7 +64,9 @@ CASES = {
     "two that are about as slow": silent(run(layers(0.1, 5.2, 4.7))),
     "a model of two layers": silent(run(layers(1, 9))),
     "an opaque partition": silent(run(layers(90, kind="delegate"), layers(1, 1))),
-    "layers that are little of the latency": silent(run(layers(1, 8, 1), path(50))),
+    "layers that are little of the latency": fires(
+        run(layers(1, 8, 1), path(50)), "time_outside_layers: inference"
+    ),
     "layers swamped by the first pass": silent(run(layers(1, 8, 1), path(2))),
     "a table that was cut": silent(run(layers(1, 8, 1), status="partial")),
     "a table that lost rows": silent(run(layers(1, 8, 1), problem=Code.LOST_AT_SOURCE)),

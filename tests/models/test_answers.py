@@ -8,7 +8,7 @@ import logpipe
 from logpipe.analysis.matrix import matrix
 from logpipe.analysis.top import top
 from logpipe.errors import LogpipeError
-from logpipe.reporting.comparison import terminal
+from logpipe.reporting.comparison import markdown
 
 MINILM = {"run": "minilm/onnxruntime/*"}
 HALVES = ["attention=*/attention/*", "ffn=*/intermediate/*,*/output/*"]
@@ -69,7 +69,7 @@ def test_a_wider_block_does_more_work(zoo):
     rows = {row.layer: row for row in result.layers}
     assert (rows["b1"].work, rows["b1"].candidate_macs / rows["b1"].baseline_macs) == ("more", 3)
     assert (result.layers[0].layer, rows["b0"].work) == ("b1", "same")
-    assert "b1 (more work: 3x the MACs)" in terminal.render(result)
+    assert "b1 (more work: 3x the MACs)" in markdown.render(result)
     assert any("No layer fell into none" in warning for warning in result.warnings)
 
 
@@ -78,7 +78,7 @@ def test_without_xnnpack_the_same_work_is_slower_layer_by_layer(zoo):
     [row] = [row for row in result.layers if row.layer == "block2/dw"]
     assert (row.work, row.inferred) == ("same", "kernel order")
     assert (row.baseline_ms, row.candidate_ms) == pytest.approx((0.281, 1.097), abs=0.001)
-    assert "same work, slower" in " ".join(terminal.render(result).split())
+    assert "same work, slower" in markdown.render(result)
 
 
 def test_the_parts_add_up_to_the_latency(zoo):

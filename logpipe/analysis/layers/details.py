@@ -56,6 +56,14 @@ def load_parts(database: Database, sets: Sequence[Sequence[str]]) -> list[list[P
     return parts
 
 
+def unjoined_models(database: Database) -> list[str]:
+    """Say of each model file that fits none of its runs why that is."""
+    if not database.value("SELECT count(*) FROM _logpipe.models"):
+        return []  # which spares the planning of the matching rules
+    sql = "SELECT path || ': ' || message FROM _logpipe.model_problems ORDER BY path"
+    return [note for (note,) in database.execute(sql)]
+
+
 def load_peaks(database: Database, sets: Sequence[Sequence[str]]) -> list[list[PeakTensor]]:
     """Load the tensors at the highest peak of each set of runs, the largest first."""
     peaks: list[list[PeakTensor]] = [[] for _ in sets]
