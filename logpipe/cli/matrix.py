@@ -11,13 +11,13 @@ from logpipe.cli.options import Db, Format, Group, OutputFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, say
 from logpipe.model.labels import format_labels
 from logpipe.model.metrics import metric_named
-from logpipe.rendering.tables import Column, as_markdown, as_terminal, wrapped
+from logpipe.rendering.tables import GAP, Column, as_markdown, as_terminal, wrapped
 
 if TYPE_CHECKING:
     from logpipe.analysis.matrix.result import Matrix, MatrixRow
 
 _LEGEND = "* is the best of its row. The margin is how much worse the next best is."
-_TITLES_WIDTH, _COLUMN_WIDTH = 40, 13  # for the row's name with its margin, and for each figure
+_WIDEST_NAME = 32  # a longer one wraps before the table is divided
 
 
 def matrix(
@@ -69,50 +69,51 @@ def matrix(
 def _draw(table: "Matrix", style: Format) -> Iterator[str]:
     """Draw a table, in several pieces if the terminal is too narrow for its columns."""
     keys = dict.fromkeys(key for column in table.columns for key in column.labels)
-    head = [
-        [key, *(each.labels.get(key, text.MISSING) for each in table.columns), ""] for key in keys
+    names = [*keys, "runs", *(_title(row, table) for row in table.rows)]
+    # On a terminal a mark takes the place of a blank, so that the digits line up.
+    blank = " " if style is Format.table else ""
+    columns = [
+        [column.labels.get(key, text.MISSING) + blank for key in keys]
+        + [f"{len(column.runs)}{blank}"]
+        + [_figure(row, at) + ("*" if at == row.best else blank) for row in table.rows]
+        for at, column in enumerate(table.columns)
     ]
-    head.append(["runs", *(str(len(column.runs)) for column in table.columns), ""])
     if any(row.best is not None for row in table.rows):
-        head[0][-1] = "margin"
-    titles, *lines = head + [_cells(row, table) for row in table.rows]
-    if style is Format.table:  # a mark then takes the place of a blank, and the digits line up
-        for line in (titles, *lines):
-            line[1:-1] = [cell if cell.endswith("*") else f"{cell} " for cell in line[1:-1]]
+        columns.append(["margin", *[""] * len(keys), *map(_margin, table.rows)])
 
-    count = len(table.columns)
-    width = max(_COLUMN_WIDTH, *(len(cell) + 2 for line in head for cell in line[1:-1]))
-    room = (shutil.get_terminal_size().columns - _TITLES_WIDTH) // width
-    step = max(1, room) if style is Format.table else count
-    rows = [{str(at): cell for at, cell in enumerate(line)} for line in lines]
-    for start in range(1, count + 1, step):
-        shown = [*range(start, min(start + step, count + 1))]
-        shown += [count + 1] * bool(titles[-1] and count in shown)
-        columns = [Column("0", titles[0]), *(Column(str(at), titles[at], str) for at in shown)]
-        yield (as_terminal if style is Format.table else as_markdown)(rows, columns)
+    room = shutil.get_terminal_size().columns - min(_width(names), _WIDEST_NAME)
+    pieces: list[list[list[str]]] = [[]]
+    for column in columns:
+        is_full = sum(_width(each) + len(GAP) for each in (*pieces[-1], column)) > room
+        if pieces[-1] and is_full and style is Format.table:
+            pieces.append([])
+        pieces[-1].append(column)
+    for piece in pieces:
+        titles, *lines = zip(names, *piece, strict=True)
+        heads = [Column(str(at), title, str if at else None) for at, title in enumerate(titles)]
+        rows = [{str(at): cell for at, cell in enumerate(line)} for line in lines]
+        yield (as_terminal if style is Format.table else as_markdown)(rows, heads)
 
 
-def _cells(row: "MatrixRow", table: "Matrix") -> list[str]:
-    show = {"ms": text.milliseconds, "bytes": text.size}.get(row.unit)
-    figures = [
-        (
-            text.MISSING
-            if value is None
-            else show(value)
-            if show
-            else f"{text.figure(value)} {row.unit}"
-        )
-        + "*" * (at == row.best)
-        for at, value in enumerate(row.values)
-    ]
-    margin = (
-        ""
-        if row.margin is None
-        else f"{row.margin:.0%}"
-        if row.margin >= 0.1
-        else f"{row.margin:.1%}"
-    )
-    return [_title(row, table), *figures, margin + " (noise)" * row.within_noise]
+def _width(cells: list[str]) -> int:
+    return max(map(len, cells))
+
+
+def _figure(row: "MatrixRow", column: int) -> str:
+    if (value := row.values[column]) is None:
+        return text.MISSING
+    if show := {"ms": text.milliseconds, "bytes": text.size}.get(row.unit):
+        return show(value)
+    if row.unit == "share":
+        return text.percent(value)
+    return text.figure(value) + ("/s" if row.unit == "1/s" else f" {row.unit}")
+
+
+def _margin(row: "MatrixRow") -> str:
+    if row.margin is None:
+        return ""
+    margin = f"{text.figure(1 + row.margin)}x" if row.margin >= 1 else text.percent(row.margin)
+    return f"{margin} (noise)" if row.within_noise else margin
 
 
 def _title(row: "MatrixRow", table: "Matrix") -> str:

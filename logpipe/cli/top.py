@@ -149,7 +149,9 @@ def _in_use(columns: Sequence[Column], rows: Sequence[Row]) -> list[Column]:
 def _with_type(row: dict[str, Any]) -> dict[str, Any]:
     """Add the output's shape and element type as one cell, as in `1x128x384 f32/i8`."""
     shape = "x".join("?" if size is None else str(size) for size in row.get("shape") or ())
-    types = "/".join(dict.fromkeys(filter(None, (row.get("dtype"), row.get("weight_dtype")))))
+    weights = row.get("weight_dtype") or ""
+    quantised = weights if weights.startswith(("i", "u")) else None
+    types = "/".join(dict.fromkeys(filter(None, (row.get("dtype"), quantised))))
     return row | {"output": f"{shape} {types}".strip() or None}
 
 

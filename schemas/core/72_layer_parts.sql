@@ -13,11 +13,14 @@ END;
 
 -- The accelerator, in its runtime's words.
 CREATE MACRO _logpipe.accelerator(source, labels) AS
-coalesce(
-    'The ' || labels['provider'] || ' execution provider',
-    'The ' || labels['delegate'] || if(starts_with(source, 'openvino'), ' device', ' delegate'),
-    if(starts_with(source, 'onnxruntime'), 'The execution provider', 'The accelerator')
-);
+CASE
+    WHEN starts_with(source, 'onnxruntime')
+        THEN concat_ws(' ', 'The', labels['provider'], 'execution provider')
+    WHEN labels['delegate'] IS NULL THEN 'The accelerator'
+    WHEN starts_with(source, 'openvino') THEN 'The ' || labels['delegate'] || ' device'
+    WHEN starts_with(source, 'executorch') THEN 'The ' || labels['delegate'] || ' backend'
+    ELSE 'The ' || labels['delegate'] || ' delegate'
+END;
 
 -- Each run's operator type with the most time, and that type's slowest row. A row with over half
 -- of all the time is always that one.
