@@ -73,7 +73,7 @@ _POOLS = """
 SELECT list(run ORDER BY run) AS runs, source, identity_labels['model'] AS model,
     count(DISTINCT build), count(DISTINCT device)
 FROM (
-    SELECT run, sum(hash(layer, op_type)) AS layers FROM {ranked} WHERE {chosen} GROUP BY run
+    SELECT run, sum(hash({identity})) AS layers FROM {ranked} WHERE {chosen} GROUP BY run
 )
 JOIN _logpipe.run_configurations USING (run)
 GROUP BY source, model, configuration, status = 'failed', layers, {apart}
@@ -113,6 +113,8 @@ def top(
         raise UsageError("--group adds up time. Steps share their memory, so it cannot be added.")
     pools = _POOLS.format(
         ranked="_logpipe.layer_time" if by == "time" else "top_memory(1e18)",
+        # A layer on another execution provider, which its note names, is another layer.
+        identity="layer, op_type, if(note LIKE '%Provider', note, '')" if by == "time" else "layer",
         chosen=selected(database, where),
         apart="run" if per_run else "source",
     )

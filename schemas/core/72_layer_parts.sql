@@ -1,25 +1,14 @@
 -- What the rules about layers and accelerators share.
 
 -- What is known to help an operator on this runtime. NULL where nothing is.
-CREATE MACRO _logpipe.speed_advice(source, labels, op_type) AS
+CREATE MACRO _logpipe.speed_advice(source, labels, delegation, op_type) AS
 CASE
     WHEN starts_with(source, 'tflite') AND labels['xnnpack'] = 'false' AND labels['delegate'] = 'cpu'
         AND regexp_matches(op_type, 'CONV(_2D)?$|^FULLY_CONNECTED$|^BATCH_MATMUL$')
         THEN ' XNNPACK was off, and has kernels for this: try --use_xnnpack=true.'
     WHEN starts_with(source, 'onnxruntime') AND labels['precision'] = 'fp32'
-        AND coalesce(lower(labels['provider']), 'cpu') = 'cpu' AND op_type IN ('MatMul', 'Gemm')
+        AND delegation IS NULL AND op_type IN ('MatMul', 'Gemm')
         THEN ' The run is in fp32: try int8 weights, with onnxruntime.quantization.quantize_dynamic.'
-END;
-
--- The accelerator, in its runtime's words.
-CREATE MACRO _logpipe.accelerator(source, labels) AS
-CASE
-    WHEN starts_with(source, 'onnxruntime')
-        THEN concat_ws(' ', 'The', labels['provider'], 'execution provider')
-    WHEN labels['delegate'] IS NULL THEN 'The accelerator'
-    WHEN starts_with(source, 'openvino') THEN 'The ' || labels['delegate'] || ' device'
-    WHEN starts_with(source, 'executorch') THEN 'The ' || labels['delegate'] || ' backend'
-    ELSE 'The ' || labels['delegate'] || ' delegate'
 END;
 
 -- Each run's operator type with the most time, and that type's slowest row. A row with over half
@@ -60,7 +49,7 @@ context AS (
     GROUP BY run_id
 )
 SELECT
-    leaders.*, source, labels,
+    leaders.*, source, labels, delegation,
     layer_ms / all_ms AS layer_share, type_ms / all_ms AS type_share,
     layer_share >= least_share AND layer_ms >= least_lead * next_ms
         AND layer_ms >= least_times_tracing * coalesce(tracing_ms, 0) AS stands_out,
@@ -80,8 +69,15 @@ WHERE all_rows >= least_rows AND all_ms > 0
 CREATE VIEW _logpipe.delegations AS
 SELECT
     run, source, status, delegation, labels, taken, nodes, latency_ms,
-    coalesce(labels['provider'], labels['delegate'], 'accelerator') AS subject,
-    _logpipe.accelerator(source, labels) AS accelerator,
+    coalesce(provider, labels['delegate'], 'accelerator') AS subject,
+    -- Each runtime has its own word for it.
+    CASE
+        WHEN starts_with(source, 'onnxruntime') THEN concat_ws(' ', 'The', provider, 'execution provider')
+        WHEN labels['delegate'] IS NULL THEN 'The accelerator'
+        WHEN starts_with(source, 'openvino') THEN 'The ' || subject || ' device'
+        WHEN starts_with(source, 'executorch') THEN 'The ' || subject || ' backend'
+        ELSE 'The ' || subject || ' delegate'
+    END AS accelerator,
     'SELECT labels, delegation, metric, unit, mean FROM runs LEFT JOIN (FROM measures WHERE metric'
         || ' IN (''delegated_nodes'', ''nodes'', ''latency'')) USING (run) WHERE run = '
         || _logpipe.literal(run) AS query
@@ -95,6 +91,12 @@ LEFT JOIN (
         bool_or(kind = 'gna') AS on_gna
     FROM _logpipe.series
     WHERE kind IN ('model', 'path', 'gna')
+    GROUP BY run_id
+) USING (run_id)
+LEFT JOIN (
+    SELECT run_id, replace(min(provider), 'ExecutionProvider', '') AS provider
+    FROM _logpipe.nodes
+    WHERE provider <> 'CPUExecutionProvider'
     GROUP BY run_id
 ) USING (run_id)
 WHERE on_gna IS NOT TRUE;

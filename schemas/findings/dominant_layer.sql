@@ -4,7 +4,7 @@ SELECT
     format(
         '{} takes {} of all layer time, {} a pass.{}',
         concat(layer, ' (' || op_type || ')'), _logpipe.percent(layer_share), _logpipe.ms(layer_ms),
-        coalesce(_logpipe.speed_advice(source, labels, op_type), '')
+        coalesce(_logpipe.speed_advice(source, labels, delegation, op_type), '')
     ) AS message,
     'layers' AS topic, query, 0.8 * layer_share AS weight
 FROM _logpipe.layer_leaders

@@ -5,7 +5,7 @@ SELECT
     format(
         'The {} layers of type {} take {} of all layer time, {} a pass.{}',
         layers, op_type, _logpipe.percent(type_share), _logpipe.ms(type_ms),
-        coalesce(_logpipe.speed_advice(source, labels, op_type), '')
+        coalesce(_logpipe.speed_advice(source, labels, delegation, op_type), '')
     ) AS message,
     'layers' AS topic,
     'SELECT op_type, steady_ms, share FROM op_time WHERE run = ' || _logpipe.literal(run)

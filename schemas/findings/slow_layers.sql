@@ -49,7 +49,7 @@ SELECT
         types, if(layers > 1, 'run', 'runs'),
         _logpipe.figure(slow_macs / slow_ms / 1e6), _logpipe.figure(usual_rate),
         _logpipe.percent(slow_ms / all_ms), _logpipe.percent(slow_macs / all_macs),
-        _logpipe.ms(at_stake_ms), coalesce(_logpipe.speed_advice(source, labels, main_type), '')
+        _logpipe.ms(at_stake_ms), coalesce(_logpipe.speed_advice(source, labels, delegation, main_type), '')
     ) AS message,
     'layers' AS topic,
     'SELECT model_layer, op_type, steady_ms, macs, gmacs_per_second FROM layer_cost WHERE run = '

@@ -2,6 +2,7 @@
 
 import pytest
 
+from logpipe.model.graph import Node
 from logpipe.model.problems import Code
 from logpipe.model.runs import Tensor
 from logpipe.model.series import Series
@@ -31,6 +32,15 @@ def nodes(taken, of):
         Series("model", "inference", "delegated_nodes", "count").once(taken),
         Series("model", "inference", "nodes", "count").once(of),
     ]
+
+
+def on_providers(*nodes):
+    made = run(path(10), source="onnxruntime", delegation="partial")
+    for op_type, provider, ms in nodes:
+        name = f"{provider}ExecutionProvider"
+        made.add(Series("layer", op_type, "time", "ms", op_type=op_type, note=name, mean=ms))
+        made.nodes.append(Node(op_type, op_type, provider=name))
+    return made
 
 
 def utterance(number, **figures):
@@ -113,6 +123,12 @@ CASES = {
         "delegate_partial: gpu",
         says="4 of the model's 13 nodes",
     ),
+    "a provider left an operator to the CPU": fires(
+        on_providers(("Conv", "CUDA", 4), ("TopK", "CPU", 3), ("MemcpyToHost", "CUDA", 3)),
+        "data_movement: copy",
+        "delegate_partial: CUDA",
+        says="Most of it is copying (MemcpyToHost)",
+    ),
     "an unnamed one took a part": fires(run(delegation="partial"), "delegate_partial: accelerator"),
     "a delegate failed": fires(
         run(delegation="failed", status="failed", delegate="gpu"), "delegate_failed: gpu"
@@ -182,3 +198,9 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_case(name, found):
     check(CASES[name], found[name])
+
+
+def test_advice_is_in_the_runtimes_words(found):
+    message = found["a provider left an operator to the CPU"][1]["message"]
+    assert message.startswith("The CUDA execution provider took")
+    assert "30% of an inference, 3.00 ms: TopK." in message
