@@ -64,6 +64,14 @@ def test_compare_follows_quantisation_with_the_times_of_top(zoo, database):
     assert row.candidate_ms == pytest.approx(new[row.layer])
 
 
+def test_a_block_that_was_renamed_is_one_row(zoo):
+    rows = compare(zoo, "precision", "fp32", "int8", where=MINILM, group="block").layers
+    assert [(row.layer, row.baseline_layers) for row in rows if row.inferred] == [
+        ("Gelu", ("BiasGelu",))
+    ]
+    assert {row.status for row in rows} == {"matched", "unexplained"}
+
+
 def test_a_wider_block_does_more_work(zoo):
     result = compare(zoo, "build", "1", "2", group=["b0=/blocks.0", "b1=/blocks.1", "none=x"])
     rows = {row.layer: row for row in result.layers}

@@ -1,14 +1,16 @@
 """Explains a change of time by layer or by group, given the profiles from before and after."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
 from logpipe.analysis.layers.groups import Grouping, LayerGroup
 from logpipe.analysis.layers.profiles import Layer, Profile
-from logpipe.analysis.layers.renames import Named, match_layers
+from logpipe.analysis.layers.renames import Match, Named, match_layers
 
 Work = Literal["more", "same", "less"]
+Groups = Mapping[str, Sequence[Layer]]
 _SAME_WORK = 0.01  # MACs that differ by less are the same work
 
 
@@ -45,11 +47,39 @@ def layer_changes(old: Profile, new: Profile, grouping: Grouping | None = None) 
 
 
 def _by_group(old: Profile, new: Profile, grouping: Grouping) -> Iterator[Change]:
-    before, after = (
-        {each.name: each.layers for each in side} for side in grouping.apply([old, new])
-    )
+    before, after = (dict(groups) for groups in grouping.apply([old, new]))
+    if grouping.by == "block":
+        for gone, successor in _renamed_blocks(old, new, before, after).items():
+            change = _change(successor, before.pop(gone), after.pop(successor))
+            yield change._replace(inferred="renamed", was=(gone,))
     for name in before | after:
         yield _change(name, before.get(name, ()), after.get(name, ()))
+
+
+def _renamed_blocks(old: Profile, new: Profile, before: Groups, after: Groups) -> dict[str, str]:
+    """Pair blocks that only one side has, if their matched layers are each other's alone."""
+    old_block, new_block = (
+        {(layer.name, layer.nth): name for name, own in groups.items() for layer in own}
+        for groups in (before, after)
+    )
+    links = {
+        (old_block[old[a].name, old[a].nth], new_block[new[b].name, new[b].nth])
+        for match in _matches(old, new)
+        for a, b in product(match.old, match.new)
+    }
+    from_old, from_new = Counter(a for a, _ in links), Counter(b for _, b in links)
+    return {
+        a: b
+        for a, b in links
+        if a not in after and b not in before and from_old[a] == from_new[b] == 1
+    }
+
+
+def _matches(old: Profile, new: Profile) -> list[Match]:
+    def named(profile: Profile) -> list[Named]:
+        return [Named(layer.name, layer.op_type, layer.model_layer) for layer in profile]
+
+    return match_layers(named(old), named(new))
 
 
 def _by_layer(old: Profile, new: Profile) -> Iterator[Change]:
@@ -58,8 +88,7 @@ def _by_layer(old: Profile, new: Profile) -> Iterator[Change]:
     def title(layer: Layer) -> str:
         return f"{layer.name} #{layer.nth}" if layer.name in repeated else layer.name
 
-    named = ([Named(each.name, each.op_type, each.model_layer) for each in s] for s in (old, new))
-    for match in match_layers(*named):
+    for match in _matches(old, new):
         before, after = [old[index] for index in match.old], [new[index] for index in match.new]
         change = _change(title((after or before)[0]), before, after)
         if match.inferred:
