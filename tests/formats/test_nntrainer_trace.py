@@ -166,10 +166,19 @@ def test_only_whole_passes_have_a_latency(lab, time_end, memory_end, tail, statu
         lambda text: text.replace("\t", "    ").replace("\n", "\r\n"),
         lambda text: "".join(f"2025-01-02T03:04:05Z {line}\n" for line in text.splitlines()),
         lambda text: text.removesuffix("\n"),
+        lambda text: text.replace("\t\n", "\n").strip(),
         lambda text: "".join(f"7: [job 12] {line}\n" for line in text.splitlines()),
         lambda text: text.replace("\t\n", "\t\n12 files copied\n", 3),
     ],
-    ids=["title", "blanks", "prefix", "no last line end", "unfamiliar prefix", "other output"],
+    ids=[
+        "title",
+        "blanks",
+        "prefix",
+        "no last line end",
+        "trimmed",
+        "unfamiliar prefix",
+        "other output",
+    ],
 )
 def test_traces_as_people_save_them(lab, save):
     time, memory = map(save, pair(STEPS * 3).values())

@@ -10,7 +10,7 @@ import polars as pl
 from logpipe.formats import limits
 from logpipe.formats.api import File
 from logpipe.formats.common.learnt_prefixes import Landmarks
-from logpipe.formats.common.lines import Line, read_lines, split_lines
+from logpipe.formats.common.lines import Line, decode, read_lines, split_lines
 from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.nntrainer.points import START, STEP, Points, in_pages, step_of
 from logpipe.formats.nntrainer.scratch_array import WINDOW
@@ -21,6 +21,7 @@ _POINT = re.compile(r"\s*([0-9]{1,20})(\s+)(\S.*)")
 _DAMAGED_POINT = re.compile(r"^\s*\d+(?:\t|$)|: (?:F|CG|CD|AG)(?:\t|$)")
 _UNTOUCHED = re.compile(rb"(?:[0-9]{1,10}\t[!-~][ -~]*+(?<! )\t\n)*+")
 _COLUMNS = {"value": pl.Int64, "message": pl.String, "nothing": pl.String}
+_BLANKS = ("\t", " ")
 _BLOCK_BYTES = 2 << 20
 _MOST_KB = 1 << 34  # 16 TiB
 
@@ -93,7 +94,7 @@ class _Parser:
             self._tabbed = "\t" in found[2]
         elif found and not (begun and "\t" not in message and self._tabbed == ("\t" in found[2])):
             found = None  # other output that happens to begin with a number
-        whole = line.whole or bool(step_of(message).layer)  # no step is the start of another
+        whole = line.whole or (step_of(message).layer and _ends_as_lines_do(self._points.file))
         if not whole and (found or line.text.strip().isdigit()):
             self._points.cut_at = line.number
         elif found and (value := self._value(found[1])) is not None:
@@ -140,6 +141,13 @@ class _Parser:
             and (":" in message or "/" in message)
             and any(step.layer and step.message.startswith(message) for step in self._points.steps)
         )
+
+
+def _ends_as_lines_do(file: File) -> bool:
+    """Tell whether the last line has its closing tab, or the line before it has none either."""
+    tail = decode(file.read(max(0, file.size - 4096))).splitlines()
+    *_, before, last = "", "", *filter(str.strip, tail)
+    return last.endswith(_BLANKS) or not before.endswith(_BLANKS)
 
 
 def _split_at_starts(points: Points) -> list[Points]:
