@@ -1,15 +1,12 @@
 """`logpipe compare`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from logpipe.cli.options import Db, Format, Group, OutputFormat, Where, filters
-from logpipe.cli.output import emit, say
+from logpipe.cli import verdict
+from logpipe.cli.options import Db, Group, Where, filters
 from logpipe.defaults import THRESHOLD_PCT
-
-EXIT_CODES = {"pass": 0, "regression": 3, "inconclusive": 4}
 
 
 def compare(
@@ -19,17 +16,9 @@ def compare(
     candidate: Annotated[
         str, typer.Argument(metavar="CANDIDATE", help="The side that is judged, in the same form.")
     ],
-    threshold: Annotated[
-        float, typer.Option(metavar="PCT", help="How much worse a metric may get.")
-    ] = THRESHOLD_PCT,
-    limits: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="TOML with thresholds per metric, and budgets."),
-    ] = None,
-    ignore_label: Annotated[
-        list[str] | None,
-        typer.Option(metavar="K", help="Pair runs that differ in this label. May be repeated."),
-    ] = None,
+    threshold: verdict.Threshold = THRESHOLD_PCT,
+    limits: verdict.Limits = None,
+    ignore_label: verdict.IgnoreLabel = None,
     require_all: Annotated[
         bool,
         typer.Option(
@@ -37,12 +26,10 @@ def compare(
         ),
     ] = False,
     group: Group = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write an HTML page and PNG plots.")
-    ] = None,
+    out: verdict.Out = None,
     db: Db = None,
     where: Where = None,
-    style: OutputFormat = Format.table,
+    style: verdict.Style = verdict.VerdictFormat.table,
 ) -> None:
     """Say whether a build got worse, on which devices, and in which layer.
 
@@ -56,7 +43,6 @@ def compare(
       logpipe compare old/ new/ --limits limits.toml --format markdown
     """
     from logpipe.api import compare as api
-    from logpipe.reporting.comparison import markdown, records, terminal
 
     result = api.compare(
         base,
@@ -70,16 +56,4 @@ def compare(
         group=group,
         out=out,
     )
-    render = {
-        Format.table: terminal.render,
-        Format.markdown: markdown.render,
-        Format.json: records.as_json,
-        Format.csv: records.as_csv,
-    }
-    emit(render[style](result))
-    if style is Format.csv:  # which has room for the metrics alone
-        for line in terminal.besides_metrics(result):
-            say(line)
-    if out:
-        say(f"Wrote {out / 'index.html'}.")
-    raise typer.Exit(EXIT_CODES[result.verdict])
+    verdict.print_and_exit(result, style, out)

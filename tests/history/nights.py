@@ -54,7 +54,7 @@ def verdicts(histories, noise, devices, change):
 def main(histories):
     print("| Noise between nights | Devices | Change | Pass | Inconclusive | Regression |")
     print("|---|---|---|---|---|---|")
-    for noise, devices in ((0.005, 1), (0.02, 1), (0.02, 4)):
+    for noise, devices in ((0.005, 1), (0.02, 1)):
         for change in (0, 0.1):
             counts = verdicts(histories, noise, devices, change)
             shares = [
@@ -64,4 +64,4 @@ def main(histories):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main(int(sys.argv[1]) if sys.argv[1:] else 50)

@@ -3,8 +3,10 @@
 from xml.etree import ElementTree
 
 import pytest
+from typer.testing import CliRunner
 
 import logpipe
+from logpipe.cli import app
 from logpipe.reporting.comparison import junit, terminal
 from tests.comparison.stores import repeats, run
 from tests.history.nights import nights
@@ -126,10 +128,13 @@ def test_a_path_is_judged_against_the_stored_builds(fleet):
     assert (result.verdict, result.coverage.paired_devices) == ("pass", ("camera-f",))
 
 
-def test_a_path_and_a_budget_need_no_database(lab):
+def test_a_path_and_a_budget_need_no_database(lab, monkeypatch):
+    monkeypatch.chdir(lab.home)
     lab.write({"limits.toml": '[[limit]]\nmetric = "latency_p50"\nmax = 25\n'})
-    done = lab.cli("check", NIGHTLY / "412", "--limits", "logs/limits.toml", "--format", "junit")
-    assert done.returncode == 3
+    done = CliRunner().invoke(
+        app, ["check", str(NIGHTLY / "412"), "--limits", "logs/limits.toml", "--format", "junit"]
+    )
+    assert done.exit_code == 3
     assert "budget is at most 25" in ElementTree.fromstring(done.stdout).find(".//failure").get(
         "message"
     )

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
 import logpipe
 from logpipe.analysis.history.search import find_history
+from logpipe.cli import app
 from logpipe.reporting import history as text
 from logpipe.store.database import open_read_only
 from tests.comparison.stores import run
@@ -124,7 +126,9 @@ def test_a_guessed_order_is_said_by_history_and_check(lab):
 
 
 def test_the_recorded_nights_have_a_step_in_nms_and_a_drift_in_pre(fleet):
-    done = fleet.cli("history", "--where", "model=counter", "--format", "json")
+    done = CliRunner().invoke(
+        app, ["history", "--db", str(fleet.db), "--where", "model=counter", "--format", "json"]
+    )
     step, drift = rows = json.loads(done.stdout)
     assert (step["kind"], step["build"], step["layer"]) == ("step", "407", "nms")
     assert (drift["kind"], drift["previous_build"], drift["layer"]) == ("drift", "399", "pre")

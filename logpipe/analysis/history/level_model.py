@@ -44,7 +44,6 @@ class Solution(NamedTuple):
     errors: Floats
     level: Floats  # at each value, without the noise
     noise: float  # the standard deviation of a value around the level
-    next_error: float  # that of one more value around the last level
     df: int
 
 
@@ -77,6 +76,7 @@ class LevelModel:
         self._pivots, self._factors, _ = dpttrf(self._diagonal.ravel(), self._beside)
         log_determinant = np.log(self._pivots).reshape(self._diagonal.shape).sum(axis=1)
         self._log_weight = _LOG_PRIOR - log_determinant / 2
+        self._latest: tuple[list[Shift], _Regression] | None = None
         self._solved = self._solve(self._differences[:, None])[..., 0]
 
     def evidence(self, shifts: Sequence[Shift]) -> float:
@@ -122,22 +122,20 @@ class LevelModel:
         variance = fit.squares / fit.df
         sizes = share @ fit.sizes
         spread = variance[:, None] * np.einsum("wkk->wk", fit.covariance) + (fit.sizes - sizes) ** 2
-        # The variance of the last level follows from the last difference's precision.
-        tail = fit.solved[:, -1]
-        precision = 1 / self._pivots.reshape(self._diagonal.shape)[:, -1]
-        precision -= np.einsum("wk,wkj,wj->w", tail, fit.covariance, tail)
-        last = self.variances[-1] - self.variances[-1] ** 2 * precision
         return Solution(
             sizes=sizes,
             errors=np.sqrt(share @ spread),
-            level=self.values
-            + self.variances * np.diff(share @ fit.residuals, prepend=0, append=0),
+            level=self.values + self.variances * np.convolve(share @ fit.residuals, [1, -1]),
             noise=float(np.sqrt(share @ variance)),
-            next_error=float(np.sqrt(share @ (variance * (1 + WANDER**2 + last)))),
             df=fit.df,
         )
 
     def _regress(self, shifts: Sequence[Shift]) -> _Regression:
+        if self._latest is None or self._latest[0] != shifts:  # the search often asks twice
+            self._latest = list(shifts), self._least_squares(shifts)
+        return self._latest[1]
+
+    def _least_squares(self, shifts: Sequence[Shift]) -> _Regression:
         columns = np.zeros((len(self._gaps), len(shifts)))
         for column, shift in zip(columns.T, shifts, strict=True):
             column[:] = np.diff(shift.progress(self.builds))

@@ -25,6 +25,7 @@ LEAST_NOISE = 0.001
 ASSUMED_NOISE = 0.01  # at least, where there are too few builds to measure it
 
 FEWEST_BUILDS = 5
+_WIDE_BUILDS = 11
 _MOST_SHIFTS = 10  # in one search; a series with more is searched in parts
 _HOPELESS = 10.0  # this far under the best set, the search ends
 _PATIENCE = 3  # shifts that are tried beyond the best set, since several can hide each other
@@ -54,25 +55,28 @@ def fit_series(
     """
     noise = max(robust_noise(values), least_noise, LEAST_NOISE)
     witnessed = np.isin(builds[1:], witness.jumps)
-    level = _running_median(values, np.flatnonzero(witnessed) + 1)
-    outliers = np.zeros(len(values), bool)
-    shifts: list[Shift] = []
-    for attempt in range(2):  # the first fit gives a better level to tell outliers by
+    level = _rough_level(values, np.flatnonzero(witnessed) + 1, noise)
+
+    def around(level: Floats) -> tuple[LevelModel, Mask]:
+        """Give each outlier so large a variance that it counts as one ordinary miss."""
         squares = ((values - level) / noise) ** 2
-        previous, outliers = outliers, squares > OUTLIER_Z**2 * variances
-        if attempt and (previous == outliers).all():
-            break
-        model = LevelModel(builds, values, np.where(outliers, squares, variances), noise)
+        far = squares > OUTLIER_Z**2 * variances
+        return LevelModel(builds, values, np.where(far, squares, variances), noise), far
+
+    rough, were_outliers = around(level)
+    shifts = _search(rough, witness, were_outliers, math.log(tests))
+    level = rough.solve(shifts).level  # which is a better one to tell outliers by
+    model, outliers = around(level)
+    clear = np.maximum(rough.variances, model.variances) > SUSPECT_Z**2
+    if (clear & (outliers != were_outliers)).any():
         shifts = _search(model, witness, outliers, math.log(tests))
-        solution = model.solve(shifts)
-        level = solution.level
+        level = model.solve(shifts).level
 
     if suspect := _suspect(model, shifts, (values - level) / np.sqrt(variances), outliers):
         outliers = outliers & (builds < suspect.end)
         model = LevelModel(builds, values, np.where(outliers, model.variances, variances), noise)
         shifts = [*shifts, suspect]
-        solution = model.solve(shifts)
-    return SeriesFit(model, shifts, suspect, outliers, solution)
+    return SeriesFit(model, shifts, suspect, outliers, model.solve(shifts))
 
 
 def robust_noise(values: Floats) -> float:
@@ -96,19 +100,29 @@ def _slope(values: Floats) -> float:
     return float(differences[count // 2]) if steady else 0.0
 
 
-def _running_median(values: Floats, cuts: Indexes) -> Floats:
-    """Follow levels that last `SETTLED_BUILDS`, or that start at one of `cuts`."""
+def _rough_level(values: Floats, cuts: Indexes, noise: float) -> Floats:
+    """Follow the levels that last `SETTLED_BUILDS` in a row, or that start at one of `cuts`."""
     trend = _slope(values) * np.arange(len(values))
-    cuts = cuts[cuts < len(values) - 1]
     parts = []
-    for part in np.split(values - trend, cuts):
-        width = 2 * SETTLED_BUILDS - 1
-        if len(part) < width:  # of two values, the older one is the level
-            parts.append(np.full(len(part), np.median(part[: len(part) - 1 + len(part) % 2])))
-        else:
-            medians = np.sort(sliding_window_view(part, width))[:, width // 2]
-            parts.append(medians[np.clip(np.arange(len(part)) - width // 2, 0, len(medians) - 1)])
+    for part in np.split(values - trend, cuts[cuts < len(values) - 1]):
+        narrow = _running_median(part, 2 * SETTLED_BUILDS - 1)
+        if len(part) >= _WIDE_BUILDS:  # slow runs that are close together can fool a narrow median
+            wide = _running_median(part, _WIDE_BUILDS)
+            side = np.sign(part - wide) * (np.abs(part - wide) > 2 * noise)
+            ones = np.ones(SETTLED_BUILDS)
+            starts = np.abs(np.convolve(side, ones, "valid")) == SETTLED_BUILDS
+            away = (np.abs(narrow - wide) > OUTLIER_Z * noise) & (np.convolve(starts, ones) == 0)
+            narrow = np.where(away, wide, narrow)
+        parts.append(narrow)
     return np.concatenate(parts) + trend
+
+
+def _running_median(values: Floats, width: int) -> Floats:
+    count = len(values)
+    if count < width:  # of an even number of values, the newest is left out
+        return np.full(count, np.median(values[: count - 1 + count % 2]))
+    medians = np.sort(sliding_window_view(values, width))[:, width // 2]
+    return medians[np.clip(np.arange(count) - width // 2, 0, len(medians) - 1)]
 
 
 def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
@@ -131,6 +145,7 @@ def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
         edges = np.searchsorted(builds, [each.end for each in shifts if not each.gradual])
         room = np.abs(sound[1:-1, None] - sound[[0, *edges, -1]]).min(axis=1)
         steps[(room < SETTLED_BUILDS) & ~witnessed] = steps[-1] = -np.inf
+        steps[edges[edges > 1] - 2] = steps[edges] = -np.inf  # one build alone is never a level
         for each in shifts:
             if each.gradual:
                 drifts[(first < each.end) & (last > each.start)] = -np.inf
@@ -158,7 +173,7 @@ def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
     improved = True
     while improved:  # a shift chosen early may be misplaced, or needless, given the later ones
         improved = False
-        for shift in best[1] if len(best[1]) > 1 else ():
+        for shift in best[1][:-1]:  # the last was chosen given all the others
             rest = [each for each in best[1] if each != shift]
             other = max((score(rest), rest), extended(rest))
             if other[0] > best[0] + 1e-3:

@@ -11,8 +11,9 @@ from logpipe.analysis.configurations import (
     gated_metrics,
 )
 from logpipe.analysis.history.causes import mark_undone
-from logpipe.analysis.history.detector import Detection, detect
+from logpipe.analysis.history.detector import detect
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
+from logpipe.analysis.history.readings import Detection
 from logpipe.analysis.history.result import Change, Trend
 from logpipe.model.metrics import MetricKey, metric_named
 from logpipe.text import counted, listed

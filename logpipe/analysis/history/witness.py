@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from logpipe.analysis.history.level_model import Floats, Indexes
 
-JUMP_Z = 6.0
+JUMP_Z = 5.0
 LEAST_JUMP = 0.008  # of the time of all layers
 DRIFT_R2 = 0.8
 EXPLAINS = 0.5  # the part of a change that a layer must account for
@@ -24,14 +24,14 @@ class LayerShift(NamedTuple):
 
 
 class Witness(NamedTuple):
-    jumps: Indexes  # the builds at which some layer's share jumps, and stays for the next build
+    jumps: Indexes  # the builds at which some layer's share jumps, and stays
     drifting: bool = False  # whether, apart from those, some layer's share moves steadily
 
 
 def watch_shares(builds: Indexes, layers: Floats, *, repeated: bool) -> Witness:
     """Look for jumps and drifts in the layers' shares of the time.
 
-    `layers` is builds by layers, in ms. The first build counts as a level only if `repeated`.
+    `layers` is builds by layers, in ms. `repeated` says that each build is a median of repeats.
     """
     totals = layers.sum(axis=1)
     builds, shares = builds[totals > 0], layers[totals > 0] / totals[totals > 0, None]
@@ -41,8 +41,10 @@ def watch_shares(builds: Indexes, layers: Floats, *, repeated: bool) -> Witness:
     moves = np.diff(shares, axis=0)
     noise = np.sort(np.abs(moves), axis=0)[len(moves) * 3 // 5] / 1.19  # 1 for normal noise of 1
     padded = np.concatenate([shares[[0, 0] if repeated else [2, 1]], shares, shares[[-1, -1]]])
-    medians = np.sort(sliding_window_view(padded, 3, axis=0))[..., 1]
-    lasting = (medians[3:] - medians[:-3]) * np.sign(moves)
+    windows = np.sort(sliding_window_view(padded, 3, axis=0))
+    # A stall in one layer moves its share too. So without repeats, all of three builds must agree.
+    low, high = (windows[..., 1],) * 2 if repeated else (windows[..., 0], windows[..., 2])
+    lasting = np.where(moves > 0, low[3:] - high[:-3], low[:-3] - high[3:])
     size = np.minimum(np.abs(moves), lasting)
     jumped = (size > np.maximum(JUMP_Z * noise, LEAST_JUMP)) & (size > lasting / 2)
     at_jump = jumped.any(axis=1)
