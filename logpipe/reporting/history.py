@@ -10,6 +10,8 @@ from logpipe.model.metrics import metric_named
 from logpipe.rendering.tables import Column
 from logpipe.text import counted, listed
 
+_OFFSET = 1.5  # a layer that moved this many times as far as the whole was offset by the rest
+
 KEYS = [field.name for field in fields(Change)]
 COLUMNS = (
     Column("kind", "kind"),
@@ -52,7 +54,11 @@ def sentence(cause: Cause) -> str:
     lead = cause.lead
     what = lead.labels.get("model") or lead.source
     on = f" on {listed(cause.devices, 3)}" if cause.devices else ""
-    when = {"step": "since", "drift": "drifting over builds", "suspect": "not yet confirmed, since"}
+    when = {
+        "step": "since",
+        "drift": "drifting over builds",
+        "suspect": "too new to call a step, since",
+    }
     levels = f"{amount(lead.before, lead.unit)} to {amount(lead.after, lead.unit)}"
     parts = [
         f"{what}{on}: {metric_named(lead.metric).title} {_percent(lead, lead.change)}% ({levels})",
@@ -112,6 +118,9 @@ def _notes(cause: Cause) -> Iterator[str]:
         yield f"undoes {lead.undoes}"
     elif lead.change < 0:
         yield "faster" if lead.unit in ("ms", "1/s") else "better"
+    total = lead.after - lead.before
+    if lead.layer_delta_ms and abs(lead.layer_delta_ms) > _OFFSET * abs(total):
+        yield f"the rest {signed_ms(total - lead.layer_delta_ms)}"
     if lead.note:
         yield lead.note
     others = [

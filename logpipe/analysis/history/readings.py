@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logpipe.analysis.compare import student
-from logpipe.analysis.compare.inference import ALPHA
+from logpipe.analysis.compare.inference import ALPHA, t_critical
 from logpipe.analysis.history.level_model import Floats, Indexes, LevelModel, Shift, Solution
 from logpipe.analysis.history.result import Kind
 from logpipe.analysis.history.series import SeriesFit
@@ -38,7 +37,7 @@ class Detection:
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval of `size`."""
-        return self.error * student.critical(ALPHA, self.df)
+        return self.error * t_critical(ALPHA, self.df)
 
 
 class Device(NamedTuple):
