@@ -8,6 +8,7 @@ from functools import lru_cache
 
 # Whole parts of a path are dropped first, then single words.
 _PARTS = (re.compile(r"[^/;]*[/;]+|[^/;]+"), re.compile(r"[^\W_]+[_/;. ]*|.", re.DOTALL))
+_LEAST_KEPT = 0.6  # of the width; a part that would leave less is cut finer instead
 _SLUG_LENGTH = 60
 
 
@@ -58,6 +59,7 @@ def _drop_common(parts: list[str], uses: Counter[str], width: int, others: set[s
         if len(text) <= width:
             break
         trial = [*parts[:index], "…", *parts[index + 1 :]]
-        if (shorter := re.sub("…+", "…", "".join(trial))) not in others:
+        shorter = re.sub("…+", "…", "".join(trial))
+        if shorter not in others and len(shorter) >= _LEAST_KEPT * width:
             parts, text = trial, shorter
     return text

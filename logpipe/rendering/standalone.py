@@ -25,7 +25,9 @@ def standalone(plot: Plot) -> theme.Figure:
     height = layout["height"] + top + _EDGE
     ticks = y_axis.get("ticktext", ()) if y_axis.get("showticklabels", True) else ()
     # Plotly's own margins would end right at the edge of the image.
-    left = _EDGE + max(52 * ("title" in y_axis), 0, *map(_width, ticks))
+    left = _EDGE + max(
+        52 if "title" in y_axis else 24 * ("nticks" in y_axis), 0, *map(_width, ticks)
+    )
     changes = {
         "template": theme.TEMPLATES["light"],
         "width": WIDTH,

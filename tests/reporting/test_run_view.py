@@ -34,10 +34,11 @@ def made_up_runs():
             Series("layer", "add", "cycles", "cycles", position=1, mean=100),
         ),
         "delegated": run(
-            layer("gpu", 2, 0, kind="delegate"),
+            layer("gpu", 2, 0, kind="delegate", op_type="GpuDelegate"),
             layer("lrn", 5, 1, op_type="LRN"),
             layer("pad", 1, 2, op_type="PAD"),
-            layer("gpu", 2, 3, kind="delegate"),
+            layer("gpu", 2, 3, kind="delegate", op_type="GpuDelegate"),
+            source="tflite",
         ),
         "timelines": run(
             sampled("element", "infer", "time", "ms", [5, 7], [90_000, 94_000]),

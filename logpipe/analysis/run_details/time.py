@@ -110,5 +110,5 @@ class Part(NamedTuple):
 PARTS = """
     SELECT run, part, steady_ms, share, op_types
     FROM time_breakdown
-    WHERE $runs AND share > 0
+    WHERE $runs AND share >= 0
     ORDER BY run, share DESC, part"""

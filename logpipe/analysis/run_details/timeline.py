@@ -14,7 +14,7 @@ MOST_SLICES, FEWEST_SLICES = 1000, 25
 _POINTS = 2_000_000  # in the timelines of all runs together, unless that leaves too few slices
 
 # Every sampled series is drawn, but for those that repeat another or describe single buffers.
-_DRAWN = """samples > 1 AND kind NOT IN ('nested', 'overhead', 'shared', 'step')
+_DRAWN = """samples > 1 AND kind NOT IN ('nested', 'overhead', 'step')
             AND (kind <> 'pad' OR metric = 'throughput')
             AND (kind <> 'queue' OR metric IN ('utilization', 'time'))"""
 _LINES = f"""

@@ -1,5 +1,6 @@
 """What a delegate took of a model, and what fell back."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 
@@ -11,48 +12,51 @@ from logpipe.rendering.blocks import Plot
 from logpipe.reporting.charts.layers import amount_and_share
 from logpipe.reporting.charts.shapes import PERCENT, bar, ranking
 
+_TAKEN, _FALLEN, _BETWEEN = "in the delegate", "fell back", "copies and conversions"
+_LANE_OF_PART = {"accelerator": _TAKEN, "cpu": _TAKEN, "fallback": _FALLEN}
+_COLOURS = {_TAKEN: theme.GREEN, _FALLEN: theme.ORANGE, _BETWEEN: theme.GREY}
+
 
 def partitions(run: RunDetails) -> Iterator[Plot]:
-    """Draw one pass from left to right, on a lane for the delegate and a lane for the rest."""
-    rows = [row for row in run.layers.rows if row.kind in ("delegate", "layer")]
-    if len({row.kind for row in rows}) < 2 or any(row.position is None for row in rows):
+    """Draw one pass from left to right, with a lane for each place where work was done."""
+    lane_of = _lanes_by_type(run)
+    rows = sorted(run.layers.rows, key=lambda row: row.position or 0)
+    placed = all(row.op_type in lane_of and row.position is not None for row in rows)
+    if not placed or not {_TAKEN, _FALLEN} <= set(lane_of.values()):
         return
-    rows.sort(key=lambda row: row.position or 0)
-    # Each partition is a box, and so are the layers between two partitions.
-    boxes = [list(box) for _, box in groupby(rows, lambda r: r.kind == "layer" or str(r.position))]
-    shares = [sum(row.share for row in box) for box in boxes]
+    boxes = [(lane, list(box)) for lane, box in groupby(rows, lambda row: lane_of[row.op_type])]
+    shares = [sum(row.share for row in box) for _, box in boxes]
     starts = [0, *accumulate(shares)]
-    lanes, traces = [], []
-    for lane, (kind, words, noun, colour) in enumerate(
-        (
-            ("delegate", "in the delegate", "partition", theme.GREEN),
-            ("layer", "fell back", "layer", theme.ORANGE),
-        )
-    ):
-        own = [index for index, box in enumerate(boxes) if box[0].kind == kind]
-        layers = [row for row in rows if row.kind == kind]
-        lanes.append(f"{words}: {text.counted(len(layers), noun)}, {_cost(layers)}")
-        boxes_of_lane = bar(
-            [lane] * len(own),
-            PERCENT.of(shares[index] for index in own),
+    names: list[str] = []
+    traces = []
+    for lane, colour in _COLOURS.items():
+        if not (own := {at: box for at, (each, box) in enumerate(boxes) if each == lane}):
+            continue
+        layers = [row for box in own.values() for row in box]
+        trace = bar(
+            [len(names)] * len(own),
+            PERCENT.of(shares[at] for at in own),
             colour,
-            base=PERCENT.of(starts[index] for index in own),
-            marker={"color": colour, "line": {"width": 1}},
-            text=[theme.literal(_types(boxes[index]), 40) * lane for index in own],
-            textposition="inside",
-            textangle=0,
-            constraintext="inside",
-            insidetextfont={"size": 10, "color": "black"},
-            hovertext=[theme.hover(_types(boxes[index]), _cost(boxes[index])) for index in own],
+            base=PERCENT.of(starts[at] for at in own),
+            marker={"color": colour, "line": {"color": colour, "width": 1}},  # none is too thin
+            hovertext=[theme.hover(_types(box), _cost(box)) for box in own.values()],
         )
-        traces.append(boxes_of_lane)
+        traces.append(trace)
+        names.append(f"{lane}: {_cost(layers)}")
     axis = theme.axis("one pass, in order (% of layer time)", showgrid=False, zeroline=False)
-    hidden = {"mode": "hide", "minsize": 10}
-    figure = ranking(lanes, traces, above=True, xaxis=axis, uniformtext=hidden)
-    figure["layout"]["height"] += 24
-    fallen = sorted((row for row in rows if row.kind == "layer"), key=lambda row: -row.share)
-    note = f"Outside the delegate, slowest first: {_types(fallen)}."
-    yield Plot("delegate", "What the delegate took", figure, note=note, sql=run.layers.sql)
+    figure = ranking(names, traces, above=True, xaxis=axis)
+    fallen = [row for row in run.layers.rows if lane_of[row.op_type] == _FALLEN]
+    note = f"{text.counted(len(fallen), 'layer')} fell back, the slowest first: {_types(fallen)}."
+    yield Plot("delegate", "What the delegate took", figure, note=note, sql=run.parts.sql)
+
+
+def _lanes_by_type(run: RunDetails) -> dict[str | None, str]:
+    """Place the operator types. One that ran in two places cannot be placed."""
+    lanes = defaultdict(set)
+    for part in run.parts.rows:
+        for op_type in part.op_types or ():
+            lanes[op_type].add(_LANE_OF_PART.get(part.name, _BETWEEN))
+    return {op_type: own.pop() for op_type, own in lanes.items() if len(own) == 1}
 
 
 def _types(layers: list[Layer]) -> str:

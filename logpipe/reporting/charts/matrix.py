@@ -92,7 +92,12 @@ def table(matrix: Matrix, name: str, title: str) -> Table:
 
 
 def _margin(row: MatrixRow) -> str:
-    return "within noise" if row.within_noise else f"next {row.margin:.0%} worse"
+    return "within noise" if row.within_noise else f"next {_worse(row)}"
+
+
+def _worse(row: MatrixRow) -> str:
+    margin = row.margin or 0
+    return f"{1 + margin:.1f} times that" if margin > 1 else f"{margin:.{int(margin < 0.1)}%} worse"
 
 
 def _winner(matrix: Matrix, row: MatrixRow) -> str:
@@ -101,4 +106,4 @@ def _winner(matrix: Matrix, row: MatrixRow) -> str:
     best = f"{matrix.columns[row.best].title} has the best {metric_named(row.metric).title}"
     if row.within_noise:
         return f"{best}, but its runs overlap with those of the next."
-    return f"{best}; the next is {row.margin:.0%} worse."
+    return f"{best}; the next is {_worse(row)}."

@@ -21,6 +21,10 @@ def graph(run: RunDetails) -> Iterator[Plot]:
     if not run.links.rows:
         return
     everything = arrange(run.links.rows)
+    timed = [row.name for row in run.layers.rows if row.kind == "element"]
+    unlinked = [name for name in timed if name not in everything]
+    beside = 1 + max(column for column, _ in everything.values())
+    everything |= {name: (beside, row) for row, name in enumerate(unlinked)}
     places = dict(list(everything.items())[:MOST_ELEMENTS])
     links = [each for each in run.links.rows if {each.upstream, each.downstream} <= places.keys()]
     columns = 1 + int(max(column for column, _ in places.values()))
@@ -45,7 +49,9 @@ def graph(run: RunDetails) -> Iterator[Plot]:
     narrow = {"annotations": [*rates, *_boxes(run, places, _NARROW_PX / columns)]}
     note = "The darker an element, the more of its own time a buffer takes. "
     note += "Links show buffers a second. " * any(link.per_second for link in links)
-    note += f"Links are known from: {', '.join(sorted({link.basis for link in links}))}. "
+    if unlinked:
+        note += "The log shows only some links, so the elements on the right stand apart. "
+        note += "The stats tracer or a .dot file would give them all. "
     if len(places) < len(everything):
         note += f"The first {len(places)} of {len(everything):,} elements."
     yield Plot("pipeline", "Pipeline", figure, note=note, sql=run.links.sql, narrow=narrow)

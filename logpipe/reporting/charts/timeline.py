@@ -19,6 +19,7 @@ _TITLES = {
     ("element", "time"): "Processing time",
     ("layer", "time"): "Layer time",
     ("delegate", "time"): "Delegate time",
+    ("shared", "time"): "Time that no single layer owns",
     ("queue", "time"): "Time in the queue",
     ("queue", "utilization"): "Queue fill",
     ("pad", "throughput"): "Buffer rate",
@@ -26,6 +27,7 @@ _TITLES = {
     ("process", "load"): "CPU usage of the process, of all cores",
     ("thread", "load"): "CPU usage per thread, of one core",
     ("gpu", "utilization"): "GPU load",
+    ("bus", "utilization"): "Memory bus load",
     ("memory", "size"): "Memory",
 }
 _ORDER = {key: place for place, key in enumerate(_TITLES)}

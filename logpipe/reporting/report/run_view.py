@@ -54,11 +54,12 @@ _CHARTS: tuple[Callable[[RunDetails], Iterator[Block]], ...] = (
 _EVIDENCE = {
     "dominant_operator": ("operators",),
     "dominant_update": ("phases",),
-    "delegate_partial": ("delegate",),
+    "delegate_partial": ("delegate", "breakdown"),
     "cold_start": ("paths",),
     "data_movement": ("breakdown", "operators"),
     "time_outside_layers": ("breakdown",),
     "arena_peak": ("tensors",),
+    "pipeline_bottleneck": ("utilization",),
     "layers": ("time",),
     "pipeline": ("pipeline", "utilization", "timeline", "time"),
     "cpu": ("timeline", "utilization"),
