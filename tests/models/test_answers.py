@@ -64,6 +64,11 @@ def test_compare_follows_quantisation_with_the_times_of_top(zoo, database):
     assert row.candidate_ms == pytest.approx(new[row.layer])
 
 
+def test_onnx_runtimes_profile_gives_shape_and_type_without_a_model(database):
+    [row] = top(database, k=1, where={"run": "minilm/*fp32/r0*"})[0].rows
+    assert (row.shape[:2], row.dtype, row.macs) == ([1, 128], "f32", None)
+
+
 def test_a_block_that_was_renamed_is_one_row(zoo):
     rows = compare(zoo, "precision", "fp32", "int8", where=MINILM, group="block").layers
     assert [(row.layer, row.baseline_layers) for row in rows if row.inferred] == [

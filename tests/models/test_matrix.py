@@ -23,6 +23,10 @@ CASES = {
         run(1, 4, delegate="npu", delegation="none"),
         run(1, 1, delegate="dsp", failure="crashed."),
     ],
+    "stray": [
+        run(1, ms, delegate=d, model=m) for ms, d, m in zip((5, 4, 1), "abc", "xxy", strict=True)
+    ],
+    "variants": [run(1, 5, delegate="a", model="net"), run(1, 4, delegate="b", model="net_int8")],
     "noise": [run(1, ms, delegate=d) for ms, d in zip((5, 7, 6, 8), "aabb", strict=True)],
     "means": [run(1, 5, mean=9, delegate="a"), run(1, mean=7, delegate="b")],
 }
@@ -46,6 +50,12 @@ def test_unlike_runs_get_columns_of_their_own(tables):
 def test_each_model_gets_a_table(tables):
     found = [(table.labels, table.rows[0].best) for table in tables("models")]
     assert found == [({"model": "x"}, 0), ({"model": "y"}, 1)]
+
+
+def test_another_model_does_not_compete_but_a_variant_does(tables):
+    assert [table.rows[0].values for table in tables("stray")] == [[5, 4], [1]]
+    [table] = tables("variants")
+    assert (table.rows[0].best, table.caveats) == (1, ["The columns also differ in model."])
 
 
 def test_a_device_that_only_one_column_has_is_left_out(tables):

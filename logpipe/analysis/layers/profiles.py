@@ -53,7 +53,11 @@ layers AS (
         FROM (FROM _logpipe.layer_cost WHERE run IN (SELECT run FROM members)) AS cost
         JOIN members USING (run)
         LEFT JOIN (
-            SELECT run_id, name AS layer, min(shape) AS shape, min(dtype) AS dtype
+            SELECT run_id, name AS layer, min(shape) AS shape,
+                -- ONNX Runtime's names of types, shortened as those of model files are.
+                CASE min(dtype) WHEN 'float' THEN 'f32' WHEN 'double' THEN 'f64'
+                    ELSE regexp_replace(min(dtype), '(f)loat|(u)int|(i)nt', '\1\2\3')
+                END AS dtype
             FROM _logpipe.nodes
             GROUP BY ALL
             HAVING count(*) = 1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from logpipe.analysis.configurations import MeasuredRun, load_runs, usable
 from logpipe.analysis.layers.groups import Grouping, GroupLike
-from logpipe.analysis.matrix.columns import arrange, labels_of, split, varying_within
+from logpipe.analysis.matrix.columns import arrange, divides_tables, labels_of, split
 from logpipe.analysis.matrix.result import GROUP_TIME, Matrix, MatrixColumn, as_rows
 from logpipe.analysis.matrix.rows import group_rows, metric_rows
 from logpipe.errors import LogpipeError, UsageError
@@ -54,7 +54,7 @@ def matrix_of(
         caveats.append(f"Left out, as they failed: {listed(failed, 3)}.")
     if lacking := len(everything) - len(labelled):
         caveats.append(f"Left out, for lack of {' and '.join(keys)}: {counted(lacking, 'run')}.")
-    workload = [key for key in varying_within(runs, keys) if key in WORKLOAD_LABELS]
+    workload = [key for key in WORKLOAD_LABELS if divides_tables(runs, keys, key)]
     fell_back = {
         run for (run,) in database.execute("SELECT run FROM runs WHERE delegation = 'none'")
     }

@@ -1,7 +1,7 @@
 """Divides runs into the columns of a matrix, so that none averages unlike runs."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -44,6 +44,17 @@ def varying_within(runs: Sequence[MeasuredRun], keys: Sequence[str]) -> list[str
     return sorted({key for _, own in split(runs, keys) for key in _differing(own)})
 
 
+def divides_tables(runs: Sequence[MeasuredRun], keys: Sequence[str], label: str) -> bool:
+    """Tell whether a label's values are separate workloads, and not the columns' own variants.
+
+    A model that is named `net_int8` in just the column for int8 is such a variant.
+    """
+    columns = [{run.identity.get(label) for run in own} for _, own in split(runs, keys)]
+    uses = Counter(value for values in columns for value in values if value)
+    is_shared = len(uses) > 1 and max(uses.values()) > 1
+    return label not in keys and (is_shared or any(len(values) > 1 for values in columns))
+
+
 def arrange(
     runs: Sequence[MeasuredRun], keys: Sequence[str], fell_back: set[str]
 ) -> tuple[list[Column], list[str]]:
@@ -60,6 +71,8 @@ def arrange(
         for column in columns:
             column.labels.setdefault("source", column.runs[0].source)
             column.competes = False
+        if len(models := {run.identity.get("model") for run in runs} - {None}) > 1:
+            caveats.append(f"The columns name {counted(len(models), 'different model')}.")
     elif others := [key for key in _differing(runs) if key not in shown]:
         caveats.append(f"The columns also differ in {', '.join(others)}.")
     for column in columns:
