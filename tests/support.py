@@ -120,7 +120,8 @@ def until(condition, seconds=120):
 
 def spilled(home):
     """How many files of parsed samples an ingest that is running in `home` has in its scratch."""
-    return sum(len(names) for _, _, names in os.walk(home / "logpipe.duckdb.scratch"))
+    found = os.walk(home / "logpipe.duckdb.scratch")
+    return sum(name.endswith(".samples") for _, _, names in found for name in names)
 
 
 def all_logs():

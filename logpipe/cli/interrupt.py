@@ -44,10 +44,13 @@ def raise_if_interrupted() -> None:
 def _interrupt(number: int, frame: FrameType | None) -> None:
     if not _received:
         _received.append(number)
-        sys.unraisablehook = threading.excepthook = lambda error: None
-        sys.excepthook = lambda *error: None  # an extension that fails to load prints through it
+        sys.unraisablehook = sys.excepthook = threading.excepthook = _print_no_traceback
         _thread.start_new_thread(_exit_later, ())  # unlike threading's, this takes no lock
     raise KeyboardInterrupt
+
+
+def _print_no_traceback(*error: object) -> None:
+    """Stand in for the hooks that report errors in finalisers, extensions and threads."""
 
 
 def _exit_later() -> None:

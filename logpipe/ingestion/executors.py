@@ -119,7 +119,7 @@ def _signals_held() -> Iterator[None]:
     """Put off Ctrl-C while workers start. One that is left half started prints a traceback."""
     arrived: list[int] = []
     with ExitStack() as stack:
-        stack.callback(lambda: arrived and signal.raise_signal(arrived[0]))
+        stack.callback(lambda: signal.raise_signal(arrived[0]) if arrived else None)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 before = signal.signal(number, lambda number, frame: arrived.append(number))

@@ -47,7 +47,7 @@ DAMAGE = (
 )
 _COUNT_AHEAD_FROM = 2000  # members; past that, the rest are counted before any more is unpacked
 _ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07.{16}PK\x05\x06", re.DOTALL)
-_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
+_LONG_WINDOW = {int(zstd.DecompressionParameter.window_log_max): 31}  # for `zstd --long=31`
 # Formats that are zip files inside, and never hold logs: models, packages, documents.
 _NOT_A_FOLDER = re.compile(
     r"\.(apk|aab|aar|jar|whl|ipa|pt|pth|ptl|keras|npz|task|docx|xlsx|pptx|od[stp])$", re.IGNORECASE
