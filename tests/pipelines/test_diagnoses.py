@@ -5,6 +5,8 @@ from collections import defaultdict
 
 import pytest
 
+from tests.pipelines.conftest import recording
+
 HEALTHY = [
     "three-healthy",
     "mixer-healthy",
@@ -118,3 +120,16 @@ def test_the_query_of_each_rule_gives_rows(ask):
     queries = ask("SELECT code, min(query), count(message) = count(*) FROM findings GROUP BY code")
     assert len(queries) >= 8
     assert all(has_message and ask(query) for _, query, has_message in queries)
+
+
+def test_a_branch_that_hangs_half_way(lab):
+    lines = recording("three-healthy.log", "latency").splitlines(keepends=True)
+    half = len(lines) // 2
+    later = [line for line in lines[half:] if not re.search(r"\)(q_infer|infer|results),", line)]
+    lab.write({"gst.log": "".join(lines[:half] + later)}).ingest()
+    found = lab.column("SELECT code || ': ' || subject FROM findings WHERE severity = 'warning'")
+    assert found == ["branch_stopped: results"]
+    rates = dict(lab.rows("SELECT name, per_second FROM throughput WHERE name LIKE '%.sink'"))
+    assert rates == pytest.approx(
+        {"display.sink": 30, "file.sink": 30, "results.sink": 15}, rel=0.06
+    )

@@ -54,7 +54,7 @@ def test_the_command_counts_missed_deadlines(recorded):
 
 @pytest.mark.parametrize("deadline", ["soon", "0", "-3ms", "33 fps", "nan"])
 def test_a_deadline_must_be_a_time(recorded, deadline):
-    with pytest.raises(UsageError, match="--deadline takes a time"):
+    with pytest.raises(UsageError, match="a time above 0"):
         frames(recorded, f"--deadline={deadline}")
 
 

@@ -198,9 +198,9 @@ class Pipeline:
     def _read_paths(self) -> None:
         into = defaultdict(list)
         for stream, times in self._numbers("interlatency", "time"):
-            source, pad = (self._pads.find(stream.key[end]) for end in ("from_pad", "to_pad"))
+            start, pad = (self._pads.find(stream.key[key]) for key in ("from_pad", "to_pad"))
             end = self.element(pad.element)
-            self._add_path(self._output(source), end, pad.name, times, stream)
+            self._add_path(self._output(start), end, pad.name, times, stream)
             if "sink" not in pad.name:
                 into[end.output(pad.name)].append(stream)
         for output, streams in into.items():

@@ -3,7 +3,6 @@
 import math
 import re
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,17 +22,15 @@ _REFRAMES = re.compile(
 _CODEC = re.compile(r"dec(?:oder?)?(?![a-z])|enc(?:oder?)?(?![a-z])", re.IGNORECASE)
 
 
-class Count(NamedTuple):
-    """The buffers that a pad pushed."""
+class Count:
+    """The buffers that a pad pushed. `stamps` has a sample for each, or all but the first two."""
 
-    buffers: int
-    stamps: Samples | None = None  # a sample for each, or for all but the first two
+    __slots__ = ("buffers", "rate", "stamps")
 
-    @property
-    def rate(self) -> float | None:
-        if self.stamps and self.stamps.span > 0:
-            return (self.stamps.rows - 1) * NS_PER_S / self.stamps.span
-        return None
+    def __init__(self, buffers: int, stamps: Samples | None = None) -> None:
+        self.buffers, self.stamps = buffers, stamps
+        span = stamps.span if stamps else 0
+        self.rate = (stamps.rows - 1) * NS_PER_S / span if stamps and span > 0 else None
 
 
 def count_buffers(output: Output, *, stats: bool) -> Count | None:

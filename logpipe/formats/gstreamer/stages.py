@@ -132,7 +132,7 @@ class Stages:
             (
                 count.stamps.last_time
                 for each in self.of.values()
-                if each.element.thread in sink.upstream_threads and each.dropped
+                if each.element.thread in sink.upstream_threads
                 for output in each.element.inputs
                 if (count := self.count(output)) and count.stamps
             ),
