@@ -13,6 +13,8 @@ from logpipe.model.samples import Floats, Samples, SampleSink
 _BUFFERS_COMPARED = 16_384
 _HOOKS_COMPARED = 262_144
 _FEWEST_BUFFERS = 5
+_CLOCK_STEP_NS = 1e3  # CTF stamps microseconds
+_LOGGING_NS = 2e5  # GstShark stamps a record a little after it has timed the buffer
 _WAKING_NS = 1e6  # a buffer that leaves a queue this soon found the thread idle
 
 
@@ -27,8 +29,8 @@ def own_time(element: Element, sink: SampleSink) -> OwnTime | None:
         return OwnTime(element.timed.numbers["frame_latency"], "latency_tracer")
     if element.timed:
         samples = element.timed.numbers["time"]
-        if element.role != "queue" and not element.has_thread:
-            samples = _first_outputs(samples, sink)
+        if element.role != "queue" and not element.has_thread and _has_several_outputs(samples):
+            return OwnTime(_first_outputs(samples, sink), "proctime of each input's first output")
         return OwnTime(samples, "proctime")
     # Each output is timed from the input, so later ones hold all that the earlier ones waited for.
     outputs = [output.through for output in element.outputs.values() if output.through]
@@ -38,15 +40,21 @@ def own_time(element: Element, sink: SampleSink) -> OwnTime | None:
     return OwnTime(first, "element-latency")
 
 
+def _has_several_outputs(proctime: Samples) -> bool:
+    """Tell whether many outputs are timed from the same input as the one before."""
+    times, values = first_rows(proctime, _BUFFERS_COMPARED)
+    starts = times - values
+    overlaps = starts[1:] < times[:-1] - _CLOCK_STEP_NS
+    if (count := np.count_nonzero(overlaps)) < max(3, 0.1 * len(times)):
+        return False
+    return bool(np.count_nonzero(abs(np.diff(starts)[overlaps]) < _LOGGING_NS) > 0.8 * count)
+
+
 def _first_outputs(proctime: Samples, sink: SampleSink) -> Samples:
-    """Keep one output of each input. The others are timed from the same input, across pushes."""
-    repeats = sum(int((values > gaps + 1e3).sum()) for _, values, gaps in _with_gaps(proctime))
-    # With few, the log is out of order. With nearly all, the element holds several at once.
-    if not 0.1 * proctime.rows <= repeats <= 0.99 * (proctime.rows - 1) or repeats < 3:
-        return proctime
+    """Keep the first output of each input. The times of the others include earlier pushes."""
     kept = Samples()
     for times, values, gaps in _with_gaps(proctime):
-        first = ~(values > gaps + 1e3)
+        first = ~(values > gaps + _CLOCK_STEP_NS)
         kept.extend(sink.put(times[first], values[first]))
     return kept
 
