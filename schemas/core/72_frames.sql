@@ -9,7 +9,8 @@ JOIN _logpipe.sample_rows USING (series_id)
 WHERE kind = 'path' AND metric = 'latency';
 
 -- In a model, and in a pipeline that has no element-latency, a call belongs to the pass that it
--- ends in. That holds only for a pass that no other overlaps.
+-- ends in. Where passes overlap, that holds only in a pipeline: for the elements on the sink's
+-- thread, and for each element's first call in a frame that found the pipeline empty.
 CREATE VIEW _logpipe.causes_by_time AS
 WITH parts AS NOT MATERIALIZED (
     SELECT run_id, series_id, name AS cause, position, kind, samples
@@ -20,7 +21,9 @@ WITH parts AS NOT MATERIALIZED (
 own_passes AS NOT MATERIALIZED (
     SELECT
         run_id, series_id AS path_id, name, frame, end_ms, end_ms - latency_ms AS start_ms, passes,
-        coalesce(lag(end_ms) OVER in_order <= start_ms + 1e-3, true)
+        latency_ms - usual_latency_ms AS extra_ms,
+        coalesce(lag(end_ms) OVER in_order <= start_ms + 1e-3, true) AS starts_alone,
+        starts_alone
             AND coalesce(lead(end_ms - latency_ms) OVER in_order >= end_ms - 1e-3, true) AS is_alone
     FROM _logpipe.passes
     WHERE run_id IN (SELECT run_id FROM parts)
@@ -30,7 +33,7 @@ own_passes AS NOT MATERIALIZED (
 calls AS NOT MATERIALIZED (
     SELECT
         parts.run_id, path.series_id AS path_id, cause, parts.position, sample_index, time_ms, value,
-        parts.samples,
+        parts.samples, parts.kind = 'element' AS is_element, stage.thread = sink.thread AS is_last,
         -- GstShark stamps the records of one push a little apart.
         time_ms - if(parts.kind = 'element', least(value / 2, 0.5), 1e-6) AS inside_ms
     FROM parts
@@ -43,31 +46,38 @@ calls AS NOT MATERIALIZED (
     WHERE sink.name IS NULL OR list_contains(sink.upstream_threads, stage.thread)
 ),
 matched AS (
-    SELECT calls.run_id, calls.path_id, frame, cause, position, value
+    SELECT calls.run_id, calls.path_id, frame, cause, position, value, sample_index, is_alone, extra_ms
     FROM calls
     ASOF JOIN own_passes AS pass
         ON pass.run_id = calls.run_id AND pass.path_id = calls.path_id AND inside_ms <= end_ms
-    WHERE is_alone AND (inside_ms >= start_ms OR time_ms = end_ms)
+    WHERE (is_alone OR is_element AND (starts_alone OR is_last))
+        AND (inside_ms >= start_ms OR time_ms = end_ms)
         AND NOT (time_ms = end_ms AND samples = passes AND sample_index = frame)
     UNION ALL
     -- The cells of a table's row share its time or have none, so they go by their row instead.
-    SELECT run_id, path_id, frame, cause, position, value
+    SELECT run_id, path_id, frame, cause, position, value, sample_index, true, extra_ms
     FROM calls
     JOIN own_passes USING (run_id, path_id)
     WHERE time_ms IS NOT DISTINCT FROM end_ms AND samples = passes AND sample_index = frame
 ),
 summed AS (
     SELECT
-        run_id, path_id, frame, cause, sum(value) AS cause_ms,
-        median(sum(value)) OVER (PARTITION BY run_id, path_id, cause, position) AS usual_ms
+        run_id, path_id, frame, cause, position,
+        if(is_alone, sum(value), arg_min(value, sample_index)) AS cause_ms,
+        -- The rest of an overlapping frame's delay is waiting, which these logs do not time.
+        if(is_alone, 0, abs(extra_ms) / 2) AS least_extra_ms
     FROM matched
-    GROUP BY run_id, path_id, frame, cause, position
+    GROUP BY run_id, path_id, frame, cause, position, is_alone, extra_ms
+),
+compared AS (
+    SELECT *, median(cause_ms) OVER (PARTITION BY run_id, path_id, cause, position) AS usual_ms
+    FROM summed
 )
 SELECT
     run_id, path_id AS series_id, frame,
     arg_max({'name': cause, 'ms': cause_ms, 'usual_ms': usual_ms}, (cause_ms - usual_ms, cause)) AS cause
-FROM summed
-WHERE cause_ms > usual_ms
+FROM compared
+WHERE cause_ms - usual_ms > least_extra_ms
 GROUP BY run_id, path_id, frame;
 
 -- The latency tracer stamps each push once, so one element's time starts on the very nanosecond

@@ -94,7 +94,10 @@ def test_text_and_ctf_of_one_run_agree(lab):
     generate.write_ctf(lab.logs / "ctf", 1000)
     ingest(lab, *islice(generate.shark_lines(1), 1000))
     assert lab.value("SELECT count(DISTINCT source) FROM runs") == 2
-    twins = lab.column("SELECT count(*) FROM measures GROUP BY kind, name, metric, n, max")
+    twins = lab.column(  # only the text has threads, from which a sink's time is inferred
+        "SELECT count(*) FROM measures WHERE (kind, metric) <> ('sink', 'time') "
+        "GROUP BY kind, name, metric, n, max"
+    )
     assert len(twins) > 60
     assert set(twins) == {2}
 

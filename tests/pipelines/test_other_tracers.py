@@ -1,8 +1,11 @@
 """GstShark's and DL Streamer's records, and latency records that do not count buffers."""
 
+import re
+
 import pytest
 
 from benchmarks.generate import clock
+from tests.pipelines.conftest import recording
 from tests.pipelines.test_graph import chains
 from tests.support import SAMPLES, Lab
 
@@ -56,18 +59,34 @@ def dl_streamer():
         yield line(end + ms + 0.1, f"latency_tracer_pipeline, frame_latency=(double){ms + 2}.0")
 
 
+def as_proctime():
+    """The recording of one slow frame, with its elements timed as GstShark would time them."""
+    fields = r"element-latency,.* element=.string.(\w+),.* time=.guint64.(\d+), ts=.guint64.(\d+)"
+    for record in recording("one-slow-frame.log", "latency").splitlines():
+        if not (found := re.search(fields, record)):
+            yield line(0, record.partition(":0:: ")[2].rstrip(";"))
+        elif found[1] != "t":
+            yield proctime(int(found[3]) / 1e6 + 0.02, found[1], int(found[2]) / 1e6)
+
+
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    logs = {each.__name__: "".join(each()) for each in (four_of_one, upsampled, dl_streamer)}
+    logs = {
+        each.__name__: "".join(each())
+        for each in (four_of_one, upsampled, dl_streamer, as_proctime)
+    }
     logs["pipeline_only"] = "".join(whole(100 * frame, 6) for frame in range(1, 11))
     lab = Lab(tmp_path_factory.mktemp("tracers")).write(logs)
-    lab.ingest(lab.logs, SAMPLES / "camera-a/412/model=detector/run1", jobs=1)
+    lab.ingest(lab.logs, SAMPLES / "camera-b/412/model=segmenter", jobs=1)
     return lab
 
 
 def test_interlatency_and_proctime_imply_the_graph(stored):
     links = stored.rows("SELECT upstream, downstream FROM links WHERE basis = 'interlatency'")
-    assert set(links) == chains("cam capsfilter0 q preproc infer postproc out")
+    # A bin holds infer_0 and nms-2, and there is no interlatency at its edges.
+    assert set(links) == chains("cam-0 capsfilter0 split q_view jpeg-enc display") | chains(
+        "pre-proc capsfilter1 infer_0 nms-2 results"
+    ) | {("split", "infer queue"), ("infer queue", "pre-proc")}
 
 
 def test_later_outputs_of_one_input_are_not_the_elements_time(stored):
@@ -91,3 +110,11 @@ def test_dl_streamer_times_elements_and_frames_but_not_bins(stored):
         "SELECT frame, cause, cause_ms FROM frames WHERE run = 'dl_streamer' AND cause NOT NULL"
     )
     assert stored.rows(caused) == [(6, "detect", 50)]
+
+
+def test_proctime_explains_a_slow_frame_but_not_those_behind_it(stored):
+    causes = stored.column(
+        "SELECT cause FROM frames WHERE run = 'as_proctime' AND name = 'cam -> results' "
+        "AND frame BETWEEN 80 AND 88 ORDER BY frame"
+    )
+    assert causes == ["nms"] + [None] * 8

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import islice, product
 
 import numpy as np
 
@@ -13,6 +14,8 @@ _BUFFERS_COMPARED = 256
 # On a coarse clock, two unrelated times are equal now and then.
 _LEAST_MATCHING_SHARE = 0.02
 _MOST_PADS_ORDERED = 500  # each is compared with each
+_MOST_PAIRS = 400
+_GHOST_PAD_NS = 2e5  # passing into or out of a bin takes less
 
 
 def find_links(pipeline: Pipeline, dumps: Sequence[dot.Dump]) -> None:
@@ -93,6 +96,34 @@ def _link_by_interlatency(pipeline: Pipeline) -> None:
     if len({path.source for path in pipeline.paths}) > 1:  # an age of 0 would fit each source
         leaving = [pair for pair in leaving if pair[0].element.role != "source"]
     _link_equal(leaving, entering, "interlatency")
+    if 0 < len(pipeline.elements) <= _MOST_PADS_ORDERED and leaving:
+        _link_bin_edges(pipeline, leaving, entering)
+
+
+def _link_bin_edges(
+    pipeline: Pipeline,
+    leaving: Sequence[tuple[Output, Floats]],
+    entering: Sequence[tuple[Element, Floats]],
+) -> None:
+    """Place each element that feeds a ghost pad and so has no age: its proctime fills a gap."""
+    has_age = {output.element for output, _ in leaving}
+    for element in pipeline.elements:
+        if element in has_age or not element.timed or element.timed.record != "proctime":
+            continue
+        _, durations = first_rows(element.timed.numbers["time"], _BUFFERS_COMPARED)
+        unlinked = [(out, ages) for out, ages in leaving if not out.peer]
+        unfed = [(fed, ages) for fed, ages in entering if not fed.inputs]
+        fitting = [
+            (output, fed)
+            for (output, before), (fed, after) in islice(product(unlinked, unfed), _MOST_PAIRS)
+            if (rows := min(len(before), len(after), len(durations)))
+            and (gaps := after[:rows] - before[:rows] - durations[:rows]).min() >= 0
+            and np.median(gaps) < _GHOST_PAD_NS
+        ]
+        if len(fitting) == 1:
+            [(output, fed)] = fitting
+            output.link(element, "interlatency")
+            next(iter(element.outputs.values())).link(fed, "interlatency")
 
 
 def _link_equal(
@@ -124,7 +155,7 @@ def _link_by_order(pipeline: Pipeline) -> None:
         return
     ages += [(0.0, source, source) for source in {source for _, source, _ in ages}]
     ages.sort(key=lambda each: each[0])
-    # Interlatency misses the elements at the edge of a bin, and a link must not skip them.
+    # A link must not skip an element that has no age and could not be placed.
     if any(
         each.timed and not each.inputs and not any(pad.element is each for _, _, pad in ages)
         for each in pipeline.elements
