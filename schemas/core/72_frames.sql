@@ -42,6 +42,7 @@ calls AS NOT MATERIALIZED (
     LEFT JOIN _logpipe.stages AS stage ON stage.run_id = parts.run_id AND stage.name = cause
     LEFT JOIN _logpipe.stages AS sink
         ON sink.run_id = parts.run_id AND sink.name = split_part(path.name, ' -> ', 2)
+        AND sink.thread <> sink.name  -- or else it has no link
     JOIN _logpipe.sample_rows AS sample ON sample.series_id = parts.series_id
     WHERE sink.name IS NULL OR list_contains(sink.upstream_threads, stage.thread)
 ),

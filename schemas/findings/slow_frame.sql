@@ -33,6 +33,7 @@ explained AS (
     LEFT JOIN _logpipe.stages AS stage ON stage.run_id = call.run_id AND stage.name = call.name
     LEFT JOIN _logpipe.stages AS sink
         ON sink.run_id = call.run_id AND sink.name = split_part(episodes.name, ' -> ', 2)
+        AND sink.thread <> sink.name  -- or else it has no link
     WHERE call.kind = 'element'
         AND call.end_ms - 0.5 <= worst.end_ms AND call.end_ms - call.duration_ms + 0.5 >= worst.end_ms - worst.ms
         AND call.duration_ms - call.usual_ms >= (worst.ms - episodes.usual_ms) / 2
