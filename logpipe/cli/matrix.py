@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from logpipe.analysis.matrix.result import Matrix, MatrixRow
 
 _LEGEND = "* is the best of its row. The margin is how much worse the next best is."
+_ONE_RUN = "With one run in a column, a small margin may be noise."
 _WIDEST_NAME = 32  # a longer one wraps before the table is divided
 
 
@@ -55,6 +56,8 @@ def matrix(
         return
     common = [each for each in caveats if all(each in table.caveats for table in tables)]
     marked = any(row.best is not None for table in tables for row in table.rows)
+    if marked and any(len(column.runs) == 1 for table in tables for column in table.columns):
+        common.append(_ONE_RUN)
     paragraph = wrapped if style is Format.table else text.for_markdown
     blocks = []
     for table in tables:

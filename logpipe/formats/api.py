@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 from logpipe.formats import limits
 from logpipe.formats.options import Option
 from logpipe.formats.tally import Tally
+from logpipe.model.model_file import ModelFile
 from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.model.runs import Run
 from logpipe.model.samples import SampleSink
@@ -96,7 +97,7 @@ class ParseContext:
     claimed: bool = False  # the files came from `Detect.claim`, not from a search of their text
 
     runs: list[Run] = field(default_factory=list)
-    models: list[Any] = field(default_factory=list)  # a recording may hold these and no run
+    models: list[ModelFile] = field(default_factory=list)  # a recording may hold these and no run
     problems: list[Problem] = field(default_factory=list)
     # A bulk reader adds each (start, stop) of bytes that held its records and nothing else.
     # They are then not searched for other formats.

@@ -14,6 +14,7 @@ from logpipe.formats.api import CHUNK_BYTES, ParseContext
 from logpipe.ingestion.recording import Recording
 from logpipe.ingestion.repeats import fingerprints
 from logpipe.ingestion.walk import unreadable
+from logpipe.model.model_file import ModelFile
 from logpipe.model.problems import Code, InputRejected, Problem
 from logpipe.model.runs import Run
 from logpipe.model.samples import SampleSink
@@ -41,7 +42,7 @@ class Outcome:
     formats: dict[str, int] = field(default_factory=dict)  # those tried, and their versions
     options: dict[str, Any] = field(default_factory=dict)  # those of these formats
     skip_hint: str | None = None
-    models: list[Any] = field(default_factory=list)
+    models: list[ModelFile] = field(default_factory=list)
 
 
 def read_batch(
