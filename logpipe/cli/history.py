@@ -2,7 +2,7 @@
 
 from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, say
-from logpipe.rendering.tables import as_csv
+from logpipe.rendering.tables import Column, as_csv, as_markdown
 
 
 def history(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
@@ -27,10 +27,10 @@ def history(db: Db = None, where: Where = None, style: OutputFormat = Format.tab
         emit_rows(text.records(found), (), style)
     elif style is Format.csv:
         emit(as_csv(text.records(found), text.KEYS))
-    elif rows := text.table_rows(found):
-        emit_rows(
-            rows, text.COLUMNS, style, heading=lambda row: row["group"], heading_title="model"
-        )
+    elif found.causes and style is Format.table:
+        emit(text.terminal_table(found))
+    elif found.causes:
+        emit(as_markdown(text.table_rows(found), [Column("group", "runs of"), *text.COLUMNS]))
     say(text.summary(found))
     for warning in found.warnings:
         say(f"warning: {warning}")

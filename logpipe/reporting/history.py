@@ -7,7 +7,7 @@ from typing import Any
 from logpipe.analysis.compare.wording import amount, group_title, signed_ms, telling
 from logpipe.analysis.history.result import Cause, Change, History
 from logpipe.model.metrics import metric_named
-from logpipe.rendering.tables import Column
+from logpipe.rendering.tables import Column, as_terminal, wrapped
 from logpipe.text import counted, listed
 
 _OFFSET = 1.5  # a layer that moved this many times as far as the whole was offset by the rest
@@ -20,7 +20,7 @@ COLUMNS = (
     Column("metric", "metric"),
     Column("change", "change [95%]", str),
     Column("layer", "layer", optional=True),
-    Column("notes", "notes", optional=True),
+    Column("notes", "note", optional=True),
 )
 
 
@@ -47,6 +47,16 @@ def table_rows(history: History) -> list[dict[str, Any]]:
         for cause in history.causes
         for lead in [cause.lead]
     ]
+
+
+def terminal_table(history: History) -> str:
+    """Lay the table out with its notes underneath, where they leave room for the figures."""
+    rows = table_rows(history)
+    notes = dict.fromkeys(row["notes"] for row in rows if row["notes"])
+    marks = {note: f"[{number}]" for number, note in enumerate(notes, 1)}
+    marked = [row | {"notes": marks.get(row["notes"])} for row in rows]
+    table = as_terminal(marked, COLUMNS, lambda row: row["group"])
+    return "\n".join([table, *(wrapped(f"{mark} {note}", "  ") for note, mark in marks.items())])
 
 
 def sentence(cause: Cause) -> str:
@@ -120,7 +130,7 @@ def _notes(cause: Cause) -> Iterator[str]:
         yield "faster" if lead.unit in ("ms", "1/s") else "better"
     total = lead.after - lead.before
     if lead.layer_delta_ms and abs(lead.layer_delta_ms) > _OFFSET * abs(total):
-        yield f"the rest {signed_ms(total - lead.layer_delta_ms)}"
+        yield f"other time {signed_ms(total - lead.layer_delta_ms)}"
     if lead.note:
         yield lead.note
     others = [

@@ -125,6 +125,13 @@ def test_a_guessed_order_is_said_by_history_and_check(lab):
     assert "order of builds is a guess" in logpipe.check(db=lab.db).warnings[0]
 
 
+def test_check_says_that_it_left_out_runs_with_no_build(lab):
+    stray = run(0, 20)
+    del stray.labels["build"]
+    store_runs(lab.db, [run(1, 10), run(2, 10), stray])
+    assert "Left out 1 run with no build label." in logpipe.check(db=lab.db).warnings
+
+
 def test_the_recorded_nights_have_a_step_in_nms_and_a_drift_in_pre(fleet):
     done = CliRunner().invoke(
         app, ["history", "--db", str(fleet.db), "--where", "model=counter", "--format", "json"]

@@ -13,7 +13,7 @@ from logpipe.analysis.history.detector import detect
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
 from logpipe.analysis.history.level_model import Floats
 from logpipe.analysis.history.series import SETTLED_BUILDS, robust_noise
-from logpipe.model.metrics import metric_named
+from logpipe.model.metrics import MetricKey, metric_named
 
 STRETCH_BUILDS = 10  # at most
 RECENT_BUILDS = 3  # what none of this many builds measured is retired, and no longer expected
@@ -91,7 +91,7 @@ def _still_measured(
     runs: list[ComparedRun], cell: Cell, order: Mapping[str, int]
 ) -> list[ComparedRun]:
     """Leave out the builds that have a metric which the recent ones have all gone without."""
-    by_build = defaultdict(set)
+    by_build: dict[int, set[MetricKey]] = defaultdict(set)
     for run in usable(cell.baseline):
         by_build[order[run.build or ""]].update(run.values)
     recent = {key for build in sorted(by_build)[-RECENT_BUILDS:] for key in by_build[build]}

@@ -12,7 +12,7 @@ from logpipe.defaults import PathLike, database_path
 from logpipe.errors import LogpipeError
 from logpipe.store.database import Database, open_read_only
 from logpipe.store.selection import Where, column, condition, selected
-from logpipe.text import sql_literal
+from logpipe.text import counted, sql_literal
 
 WINDOW_BUILDS = 30  # of each model on each device
 
@@ -29,7 +29,7 @@ class Sides:
     candidate: Side
     earlier: Side | None
     builds: Sequence[Build]  # those before the candidate, oldest first
-    order_note: str | None = None
+    notes: Sequence[str | None] = ()
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def opened(side: SideLike | None, db: PathLike | None, where: Where) -> Iterator
         names = {build.name for build in load_builds(candidate.database)}
         first = min((at for at, b in enumerate(builds) if b.name in names), default=len(builds))
         earlier = _earlier(database, builds[:first], where)
-        yield Sides(candidate, earlier, builds[:first], order_note(builds[-WINDOW_BUILDS:]))
+        yield Sides(candidate, earlier, builds[:first], [order_note(builds[-WINDOW_BUILDS:])])
 
 
 def stored_sides(database: Database, labels: Mapping[str, str], where: Where) -> Sides:
@@ -83,8 +83,11 @@ def stored_sides(database: Database, labels: Mapping[str, str], where: Where) ->
     scope = {**where, **shared}
     builds = before(scope)
     candidate = replace(chosen, name=name, keys=frozenset({"build", *labels} - shared.keys()))
-    note = order_note([*builds[-WINDOW_BUILDS:], *own[-1:]])
-    return Sides(candidate, _earlier(database, builds, scope), builds, note)
+    notes = [order_note([*builds[-WINDOW_BUILDS:], *own[-1:]])]
+    unplaced = f"SELECT count(*) FROM runs WHERE build IS NULL AND {condition({**where, **labels})}"
+    if last and (count := database.value(unplaced)):
+        notes.append(f"Left out {counted(count, 'run')} with no build label.")
+    return Sides(candidate, _earlier(database, builds, scope), builds, notes)
 
 
 def _earlier(database: Database, builds: Sequence[Build], where: Where) -> Side | None:

@@ -65,7 +65,7 @@ def check_sides(sides: Sides, rules: Rules) -> Comparison:
         partial(judge, estimator=NightNoise(recent, witnessed)),
     )
 
-    warnings = [*filter(None, [sides.order_note])]
+    warnings = [*filter(None, sides.notes)]
     if drifting:
         titles = listed([group_title(group.source, group.labels) for group in drifting], 3, "; ")
         warnings.append(f"Drifting over the builds, which `logpipe history` shows: {titles}.")

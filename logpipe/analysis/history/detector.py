@@ -66,7 +66,7 @@ def _fit_device(
 
 def _in_fleet(devices: Sequence[Device], builds: int) -> Iterator[Detection]:
     """Take out what only some devices did, then search the mean of all for what they share."""
-    private: dict[int, list[Shift]] = {device.index: [] for device in devices}
+    private: dict[int, list[Shift]] = {device.column: [] for device in devices}
     shared: list[Shift] = []  # most devices find these, and measuring them once is enough
     for device in devices:
         for shift in device.fit.shifts:
@@ -77,7 +77,7 @@ def _in_fleet(devices: Sequence[Device], builds: int) -> Iterator[Detection]:
             if len(changed) < len(readings):
                 apart += changed
             if own := [each for each in apart if each.device is device]:
-                private[device.index].append(shift)
+                private[device.column].append(shift)
                 yield combine(shift, device.fit, own[:1], shared=False)
             elif not apart and len(readings) > len(devices) / 2:
                 shared.append(shift)
@@ -86,7 +86,7 @@ def _in_fleet(devices: Sequence[Device], builds: int) -> Iterator[Detection]:
     for shift, error in zip(fleet.shifts, fleet.solution.errors, strict=True):
         readings = measure_on_each(devices, shift, fleet)
         rest = [
-            r for r in readings if not any(same_shift(shift, s) for s in private[r.device.index])
+            r for r in readings if not any(same_shift(shift, s) for s in private[r.device.column])
         ]
         if not (changed := devices_changed(rest)):
             continue

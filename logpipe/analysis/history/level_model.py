@@ -141,7 +141,7 @@ class LevelModel:
             column[:] = np.diff(shift.progress(self.builds))
         solved = self._solve(columns)
         information = columns.T @ solved + _RIDGE * np.eye(len(shifts))
-        covariance = np.linalg.inv(information)
+        covariance = np.linalg.inv(information).astype(float)
         sizes = (covariance @ (self._solved @ columns)[..., None])[..., 0]
         residuals = self._solved - (solved @ sizes[..., None])[..., 0]
         squares = np.maximum(residuals @ self._differences, 0) + _PRIOR_DF * self.noise**2
@@ -160,8 +160,8 @@ class LevelModel:
     def _drift_ranges(self) -> tuple[Indexes, Indexes, Indexes]:
         """The values at which a drift may start or end, and the pairs of them that are tried."""
         count = len(self.values)
-        knots = np.linspace(0, count - 1, min(count, int(np.clip(count / 10, 17, 65))))
-        knots = knots.round().astype(np.intp)
+        evenly = np.linspace(0, count - 1, min(count, int(np.clip(count / 10, 17, 65))))
+        knots = evenly.round().astype(np.intp)
         first, last = np.nonzero(knots - knots[:, None] >= 5)
         return knots, first, last
 

@@ -41,7 +41,7 @@ class Detection:
 
 
 class Device(NamedTuple):
-    index: int
+    column: int
     fit: SeriesFit
     witness: Witness
     layers: Floats | None  # at the builds of `fit`
@@ -140,7 +140,7 @@ def combine(
         kind="drift" if shift.gradual else "suspect" if shift == source.suspect else "step",
         start=start,
         end=end,
-        devices=tuple(each.device.index for each in readings),
+        devices=tuple(each.device.column for each in readings),
         shared=shared,
         before=before,
         size=size,

@@ -71,7 +71,7 @@ def _continued(
         some.sort(key=spans.__getitem__)
         return all(spans[old][1] < spans[new][0] for old, new in pairwise(some))
 
-    breaks = {}
+    breaks: dict[str, None] = {}
     for (source, model), relatives in by_model.items():
         alike = defaultdict(list)
         for each in relatives:

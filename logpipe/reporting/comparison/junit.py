@@ -50,7 +50,8 @@ def render(comparison: Comparison) -> str:
         for attribute, tag in _COUNTS.items():
             parent.set(attribute, str(len(parent.findall(f".//{tag}"))))
     ElementTree.indent(root)
-    return ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode()
+    xml: bytes = ElementTree.tostring(root, "us-ascii", xml_declaration=True)
+    return xml.decode()
 
 
 def _on(subject: str, device: str | None) -> str:
