@@ -48,6 +48,19 @@ def test_pytorch_and_an_application_s_trace(lab):
     assert lab.warnings() == []
 
 
+def test_self_times_are_those_of_pytorch_s_own_table():
+    [run] = read_text("t.json", (DATA / "chrome/pytorch-2.13.json").read_bytes())
+    totals = {name: sum(times) * 1000 for name, times in series_of(run, "time").items()}
+    # As key_averages() printed them for this recording, in microseconds.
+    printed = {
+        "aten::addmm": 537.624,
+        "aten::_slow_conv2d_forward": 499.783,
+        "aten::copy_": 156.809,
+    }
+    assert {name: totals[name] for name in printed} == pytest.approx(printed)
+    assert len(series_of(run, "latency")["ProfilerStep"]) == 3
+
+
 def test_without_a_pass_there_is_no_latency_and_the_flag_is_shown():
     [run] = read_text("t.json", REQUESTS.read_text("utf-8"))
     assert series_of(run, "latency") == {}

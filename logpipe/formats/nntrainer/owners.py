@@ -62,7 +62,7 @@ class Owners:
         return self._layer(opener)
 
     def _update_after(self, step: Step) -> str | None:
-        """The weight update that follows this point. Without AG, it follows a layer's last."""
+        """Name the update that follows this point. With no AG, it follows a layer's last step."""
         if self._marks_updates:
             follows = step.code == "AG"
         else:
