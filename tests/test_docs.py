@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import logpipe
 from docs.examples import EXAMPLE, with_output
 from docs.generate import fresh
 from tests.support import ROOT
@@ -59,3 +60,8 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
             assert ((ROOT / page).parent / target).exists(), (page, target)
             linked |= {target} if page == "README.md" else set()
     assert set(PAGES) - linked == {"README.md"}
+
+
+def test_the_readmes_verdict_is_that_of_the_samples(fleet, tmp_path):
+    [shown] = blocks("README.md", "text")
+    assert logpipe.report(db=fleet.db, out=tmp_path, png=False).summary.startswith(shown)

@@ -92,7 +92,7 @@ def open_read_only(db: PathLike | None, *, user_names_first: bool = False) -> It
             tempfile.TemporaryDirectory(prefix="logpipe-") as spill,
             duckdb.connect(config=_CONFIG | {"temp_directory": spill}) as connection,
         ):
-            connection.execute("SET enable_progress_bar = false")
+            _configure(connection)
             try:
                 name = overlay.attach(connection, path)
             except duckdb.ResourceInUseException as error:
@@ -218,8 +218,15 @@ def _connect(
                 on_wait = None
             time.sleep(0.1)
         else:
-            connection.execute("SET enable_progress_bar = false")
+            _configure(connection)
             return connection
+
+
+def _configure(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.execute("SET enable_progress_bar = false")
+    # This pass takes a third of the time to plan `findings`. A later DuckDB may not have it.
+    with suppress(duckdb.Error):
+        connection.execute("SET disabled_optimizers = 'projection_pullup'")
 
 
 def _check_magic(path: Path) -> None:

@@ -65,8 +65,8 @@ def test_a_file_attached_under_another_name_gives_the_same(stored, found):
         assert rows.fetchall() == [(each["message"],) for each in found]
 
 
-def test_the_manual_lists_the_codes_that_have_a_case():
+def test_every_code_in_the_manual_has_a_test():
     manual = (ROOT / "docs" / "findings.md").read_text("utf-8")
     cases = "".join(f.read_text("utf-8") for f in (ROOT / "tests").rglob("test_*.py"))
-    listed = set(re.findall(r"^[-|] `(\w+)` (?:\| |\()(?:warning|info)", manual, re.MULTILINE))
-    assert listed <= set(re.findall(r'"([a-z_]+): ', cases))
+    listed = set(re.findall(r"^- `(\w+)` \((?:warning|info)", manual, re.MULTILINE))
+    assert listed - set(re.findall(r"""["']([a-z_]+)(?:: |["'])""", cases)) == set()

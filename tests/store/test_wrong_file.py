@@ -108,7 +108,8 @@ def test_a_query_cannot_set_off_a_download(fleet):
     assert fleet.column(settings) == ["false"]
 
 
-def test_a_question_mark_would_misplace_duckdbs_log(lab):
+def test_a_path_may_hold_a_question_mark(lab):
     lab.db = lab.home / "why?" / "a.duckdb"
-    with pytest.raises(LogpipeError, match="Name another --db"):
-        lab.ingest()
+    lab.write({"a.log": trace(1)}).ingest()
+    assert lab.column("SELECT run FROM runs") == ["a.log"]
+    assert sorted(path.name for path in lab.home.iterdir()) == ["logs", "why?"]

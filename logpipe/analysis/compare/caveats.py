@@ -84,7 +84,7 @@ def _lone_differences(groups: Collection[Group]) -> Iterator[str]:
             one, other = found
             keys = {key for key, _ in one.labels.items() ^ other.labels.items()}
             if len(keys) == 1 and _unpaired(one).keys() != _unpaired(other).keys():
-                yield from keys
+                yield from keys - {"model"}  # two models are rarely meant to be compared
 
 
 def _of_run(run: ComparedRun, paired: bool) -> Iterator[tuple[str, str]]:
