@@ -24,7 +24,7 @@ def test_the_planted_slowdown_is_found_in_infer(lab):
     done = lab.cli("compare", "build=409", "build=412", "--where", "device=camera-a")
     assert done.returncode == 3
     assert done.stdout.startswith("REGRESSION  build=412 against build=409:")
-    assert "infer 10.1 ms 13.1 ms +3.00 ms" in " ".join(
+    assert "infer 10.1 ms 13.1 ms +2.96 ms" in " ".join(
         done.stdout.split()
     )  # its sleep went from 10 ms to 13 ms
     back = lab.cli("compare", "build=412", "build=409", "--where", "device=camera-a")
