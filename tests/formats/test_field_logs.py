@@ -254,3 +254,5 @@ def test_pasted_tables_without_totals_are_a_run_each(read, between):
     runs = read(row("a", 100) + row("b", 200) + between + row("a", 300) + row("b", 400))
     assert [layers(run) for run in runs] == [{"a": 0.1, "b": 0.2}, {"a": 0.3, "b": 0.4}]
     assert "excerpt" in warnings(runs[0])[0]
+    unlike = read(row("a", 1) + row("b", 2) + between + row("a", 3) + row("c", 4))
+    assert [run.labels.get("table") for run in runs + unlike] == [None, None, "1", "2"]

@@ -31,6 +31,7 @@ class Line(NamedTuple):
 def decode(data: bytes) -> str:
     """Decode without colour, byte-order marks or NULs. Invalid bytes become U+FFFD."""
     text = data.decode("utf-8", "replace").replace("\ufeff", "").replace("\0", "")
+    text = text.replace("\xa0", " ")  # text copied from a web page has no-break spaces
     return _ESCAPES.sub("", text) if "\x1b" in text else text
 
 

@@ -49,7 +49,7 @@ def read_event_tables(file: File) -> Iterator[EventTable]:
 
 
 def _events(path: str, table: Table) -> EventTable:
-    columns = {found[1]: found for each in table.columns if (found := _FIGURE.fullmatch(each))}
+    columns = {named[1]: named for each in table.columns if (named := _FIGURE.fullmatch(each))}
     if "avg" not in columns:
         return EventTable(table.line, "")
     unit = columns["avg"][2]

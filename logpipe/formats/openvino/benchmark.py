@@ -29,6 +29,16 @@ class Benchmark:
         self.problems.append(Problem(code, message, self.path, line))
 
 
+def label_unlike_tables(benchmarks: list[Benchmark]) -> None:
+    """Number pasted tables that differ in layers or kernels, so that they are not repeats."""
+    pasted = [each for each in benchmarks if each.tables and not each.labels.get("delegate")]
+    kinds = [frozenset((row.name, row.kernel) for row in each.tables[0].rows) for each in pasted]
+    numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kinds), 1)}
+    if len(numbers) > 1:
+        for benchmark, kind in zip(pasted, kinds, strict=True):
+            benchmark.labels["table"] = str(numbers[kind])
+
+
 def add_run(context: ParseContext, source: str, benchmark: Benchmark) -> Run:
     run = context.new_run(source, benchmark.line)
     run.labels = {key: value for key, value in benchmark.labels.items() if value not in ("", "0")}

@@ -7,10 +7,10 @@ from logpipe.formats.api import ParseContext
 from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.common.prefixes import Stream
-from logpipe.formats.openvino.benchmark import Benchmark, add_run
+from logpipe.formats.openvino.benchmark import Benchmark, add_run, label_unlike_tables
 from logpipe.formats.openvino.console_rows import NUMBER, parse_row, unlabelled_ms
 from logpipe.formats.openvino.layers import LayerTable
-from logpipe.formats.openvino.workload import precision_label, shape_label
+from logpipe.formats.openvino.workload import InputShapes, precision_label
 from logpipe.model.problems import Code
 
 MARKERS = ("[step ", "layertype:", "throughput:")
@@ -56,10 +56,6 @@ _RESULTS = {
     "max": "max",
     "throughput": "throughput",
 }
-_INPUT = re.compile(r"(?:Network|Model) input .* dimensions \(.*\): ([\d ?]+)", re.ASCII)
-_DYNAMIC_INPUT = re.compile(r", ([\[{][\d, ]+[\]}]), dyn:", re.ASCII)
-_DYNAMIC = re.compile(r"[?.-]")
-_PORTS = re.compile(r"(?:Model|Network) (in|out)puts:|Defined \d+ tensor groups:")
 _LABELS = {
     "Model batch size": "batch",
     "Network batch size": "batch",
@@ -86,9 +82,11 @@ def read(context: ParseContext) -> None:
         if executions[-1].ends_before(text, line):
             executions.append(_Execution(line.number))
         executions[-1].feed(text, line, is_error=level[1] == "ERROR")
-    for execution in chain.from_iterable(streams.values()):
-        if benchmark := execution.finish():
-            add_run(context, "openvino-console", benchmark)
+    finished = (execution.finish() for execution in chain.from_iterable(streams.values()))
+    benchmarks = list(filter(None, finished))
+    label_unlike_tables(benchmarks)
+    for benchmark in benchmarks:
+        add_run(context, "openvino-console", benchmark)
 
 
 class _Execution:
@@ -100,8 +98,7 @@ class _Execution:
         self._devices: list[str] = []
         self._table: LayerTable | None = None
         self._in_groups = self._headed = self._compiled_only = False
-        self._shapes: list[str] = []
-        self._listing_inputs = False
+        self._inputs = InputShapes()
         self._last_row = self._last_prose = 0  # line numbers
 
     def ends_before(self, text: str, line: Line) -> bool:
@@ -147,7 +144,7 @@ class _Execution:
         if is_error:
             self._benchmark.error = self._benchmark.error or (line.number, text)
         elif step := _STEP.match(text):
-            self._step, self._listing_inputs = int(step[1]), False
+            self._step, self._inputs.listing = int(step[1]), False
             if mode := _MODE.search(text):
                 self._benchmark.labels |= {"api": mode[1], "requests": mode[2] or ""}
         elif heading := _HEADING.match(text):
@@ -172,8 +169,8 @@ class _Execution:
             return None
         begun = bool(self._step or benchmark.figures)
         benchmark.unfinished = begun and not (finished or self._compiled_only)
-        benchmark.labels["shape"] = ",".join(self._shapes)
-        if finished and _DYNAMIC.search(benchmark.labels["shape"]):
+        benchmark.labels["shape"] = self._inputs.label
+        if finished and self._inputs.are_dynamic:
             message = (
                 "the inputs are dynamic, and the console does not say which shapes ran. If runs "
                 "differ in -data_shape, put them in folders such as shape=1x128."
@@ -197,7 +194,7 @@ class _Execution:
             self._compiled_only = True
         elif key == "INFERENCE_PRECISION_HINT":
             benchmark.labels.setdefault("precision", precision_label(value))
-        elif self._input(text):
+        elif self._inputs.take(text):
             pass
         elif key in _LABELS:
             benchmark.labels.setdefault(_LABELS[key], value.partition(",")[0])
@@ -205,22 +202,6 @@ class _Execution:
             benchmark.version = benchmark.version or (int(version[1]), int(version[2]))
         elif self._step == 2 and _DEVICE.fullmatch(text) and text.lower() not in self._devices:
             self._devices.append(text.lower())
-
-    def _input(self, text: str) -> bool:
-        """Keep the inputs' shapes. Of the lists that a run prints, the last is what ran."""
-        if ports := _PORTS.fullmatch(text):
-            self._listing_inputs = ports[1] != "out"
-            self._shapes = [] if self._listing_inputs else self._shapes
-        elif filled := _DYNAMIC_INPUT.search(text):  # only C++ prints it
-            known = [shape for shape in self._shapes if not _DYNAMIC.search(shape)]
-            self._shapes = [*known, shape_label(filled[1])]
-        elif older := _INPUT.fullmatch(text):
-            self._shapes.append("x".join(older[1].split()))
-        elif self._listing_inputs and (shape := shape_label(text.rpartition(" / ")[2])):
-            self._shapes.append(shape)
-        else:
-            return False
-        return True
 
     def _row(self, text: str, line: Line) -> None:
         self._last_row = line.number

@@ -1,5 +1,6 @@
 """The operator profile as printed, on the console or as CSV: phases, sections and rows."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -103,7 +104,8 @@ class Profile:
         section = self.sections[-1]
         if "[" not in line.text and (delimiter := header_delimiter(line.text, _CSV_COLUMNS)):
             [row] = split_rows([line], delimiter)
-            section.delimiter, section.columns = delimiter, [cell.lower() for cell in row.cells]
+            section.delimiter = delimiter
+            section.columns = [re.sub("[ _]", "", cell.lower()) for cell in row.cells]
             while not section.columns[-1]:
                 section.columns.pop()
 

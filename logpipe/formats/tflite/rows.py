@@ -16,7 +16,7 @@ _SHARE = rf"{FIXED}|-?nan|inf"
 _CELLS = re.compile(rf" ({FIXED}) ({_SHARE})% (?:{_SHARE})% -?{FIXED} ({INT})(?: |$)", re.ASCII)
 _START_AND_FIRST = re.compile(r"(?: (-?\d{1,15}\.\d{3})){1,2}$", re.ASCII)
 _COMMA_IN_CSV_NAME = re.compile(r"\t ?| {2,}")
-_CSV_COLUMNS = ["node type", "first", "avg_ms", "%", "cdf%", "mem kb", "times called", "name"]
+_CSV_COLUMNS = ["nodetype", "first", "avgms", "%", "cdf%", "memkb", "timescalled", "name"]
 
 
 class Row(NamedTuple):
@@ -92,7 +92,7 @@ def csv_row(line: Line, delimiter: str, columns: list[str]) -> Row:
 def _rearranged_row(line: Line, cells: list[str], columns: list[str]) -> Row:
     """Go by the headings, after someone moved or added columns. A row that spills is lost."""
     named = dict(zip(columns, cells, strict=False))
-    wanted = ("node type", "name", "avg_ms", "%", "times called")
+    wanted = ("nodetype", "name", "avgms", "%", "timescalled")
     op_type, name, avg_ms, share, calls = (named.get(each, "") for each in wanted)
     spills = any(cells[len(columns) :]) or op_type.count("(") > op_type.count(")")
     if spills or not (name and share.endswith("%")):

@@ -98,7 +98,7 @@ class _Boot:
     def passes(self) -> tuple[Form, Passes]:
         """Part the events of the most detailed form. A benchmark may print each in several."""
         forms: tuple[Form, ...] = ("log", "csv", "by tag")
-        form = next((each for each in forms if self.events[each]), "log")
+        form: Form = next((each for each in forms if self.events[each]), "log")
         events = self.events[form]
         spacing = min((b.line - a.line for a, b in pairwise(events)), default=1) or 1
         stretches: list[list[Event]] = []
