@@ -16,7 +16,9 @@ from logpipe.store.edits import delete_runs
 from logpipe.store.models import replace_models
 from logpipe.store.selection import literal
 
-MEMORY_LIMIT = "250MB"
+MEMORY_LIMIT = "128MB"  # DuckDB fills it with what it has written, so it sets the peak
+_MOST_THREADS = 4  # each needs its share of that memory
+_ROW_GROUP = 122_880  # DuckDB compresses this many rows at once, and each such part on a thread
 
 _LABELS = pl.Map(pl.String, pl.String)
 # The columns whose type does not show in their values.
@@ -45,6 +47,8 @@ class Writer:
             database.connection, database.path, samples
         )
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
+        threads = min(database.value("SELECT current_setting('threads')"), _MOST_THREADS)
+        database.execute(f"SET threads = {threads}")
         database.execute(f"SET temp_directory = {literal(str(scratch / 'spill'))}")
         database.execute("SET checkpoint_threshold = '128MB'")
 
@@ -143,6 +147,7 @@ class Writer:
     def _execute(self, sql: str, frame: pl.DataFrame) -> None:
         """Run a statement that reads `frame`, unless that is empty."""
         if len(frame):
+            frame = pl.concat(frame.iter_slices(_ROW_GROUP), rechunk=False)
             self._database.connection.register("frame", stream := _ArrowStream(frame))
             self._database.execute(sql)
             self._database.connection.unregister("frame")

@@ -97,7 +97,7 @@ def test_a_cut_last_line_gives_no_number(lab):
 def test_a_sum_below_zero_shows_a_lost_line(lab):
     ingest(lab, "t\n0 1000 . .\nt\n0 -5000 . .\n")
     assert lab.rows("SELECT * FROM layer_time") == []
-    assert lab.warnings() == ["bad_values"]
+    assert lab.warnings() == ["bad_values", "empty_run"]
 
 
 def test_an_index_without_a_name_is_counted(lab):
