@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from logpipe.model.samples import Floats, Samples
 
 COLUMNS = ("total", "min", "max", "p50", "p90", "p99")
-VALUES_AT_ONCE = 4_000_000
+VALUES_AT_ONCE = 2_000_000
 _QUANTILES = np.array([0, 1, 0.5, 0.9, 0.99])
 _BINS = 4096
 
@@ -54,10 +54,10 @@ def _summaries(
 def _select(read: Callable[[], Iterator[Floats]], count: int, ranks: _Ranks) -> Floats:
     """Find the values at these ranks. A histogram narrows them down until they can be sorted."""
     if count <= VALUES_AT_ONCE:
-        return np.sort(np.concatenate(list(read())))[ranks]
+        return np.sort(np.concatenate(list(read()))).take(ranks)
     ends = np.array([(values.min(), values.max()) for values in read() if len(values)])
     low, high = ends.min(), ends.max()
-    found = np.where(ranks == 0, low, high)
+    found: Floats = np.where(ranks == 0, low, high)
     if low == high:
         return found
 

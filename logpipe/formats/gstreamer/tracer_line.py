@@ -4,8 +4,10 @@ A shape has 0 for every digit (see `line_shapes`), and is decoded so that a lett
 """
 
 import re
+from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
+from itertools import compress, count
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -93,7 +95,7 @@ class _Line:
         if "\x1b" in self._raw:
             self._raw = _INVISIBLE.sub(lambda found: "\0" * len(found[0]), self._raw)
             self._text = self._raw.replace("\0", "")
-            self._places = [at for at, letter in enumerate(self._raw + "\n") if letter != "\0"]
+            self._places = array("q", compress(count(), f"{self._raw}\n".encode("latin-1")))
 
     def layout(self) -> Layout:
         text = self._text
@@ -170,8 +172,8 @@ class _Line:
         """Other text that stands right before it may have lent digits to the hours."""
         if header["clock"][1] == ":":
             return True
-        before = self._text[: header.start()].rpartition("\r")[2].encode("latin-1")
-        return not split_unfamiliar(decode(before.replace(b"0", b"1")))[0].strip()
+        before = self._text[self._text.rfind("\r", 0, header.start()) + 1 : header.start()]
+        return not split_unfamiliar(decode(before.replace("0", "1").encode("latin-1")))[0].strip()
 
     def _number(self, name: str, start: int, stop: int) -> Number | None:
         if not (_DECIMAL if name in _DECIMALS else _WHOLE_NUMBER).fullmatch(
