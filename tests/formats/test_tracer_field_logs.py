@@ -65,11 +65,11 @@ def test_output_that_lacks_a_line_end_is_no_other_writer(tmp_path, prefix):
 
 
 def test_a_prefix_is_read_once_for_a_writer_and_not_for_each_line(tmp_path):
-    line = trace(5)
-    text = "".join(f"2025-03-01T10:00:00.{n:07}Z {line}" for n in range(500))
+    lines = trace(*[5] * 59).splitlines(True)
+    text = "".join(f"2025-03-01T10:00:00.{n:07}Z {line}" for n, line in enumerate(lines))
     with patch.object(tracer_line, "stream_of", wraps=tracer_line.stream_of) as stream_of:
         [run], _ = read(tmp_path, text)
-    assert len(times(run)) == 500
+    assert len(times(run)) == 59
     assert stream_of.call_count < 20
 
 
