@@ -44,6 +44,8 @@ def test_where_reaches_every_file(fleet, tmp_path):
     wanted = {f"camera-a/409/model=detector/run{number}" for number in range(1, 6)}
     frames = {file.stem: pl.read_parquet(file) for file in tmp_path.iterdir()}
     assert frames.pop("builds")["build"].to_list() == ["409"]
+    assert frames.pop("model_layers").is_empty()
+    assert set(frames["spans"]["run"]) == wanted
     assert set(frames["runs"]["run"]) == set(frames["samples"]["run"]) == wanted
     assert all(set(frame["run"]) <= wanted for frame in frames.values())
     assert frames["gna"].is_empty()

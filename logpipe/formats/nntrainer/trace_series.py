@@ -53,7 +53,7 @@ def add_times(
     samples: dict[Owner, Samples] = {}
     in_whole_passes: Counter[Owner] = Counter()  # a cut pass would make the time per pass too low
     for offset, size, by_owner in _intervals(time, owners):
-        ends = clock.read(offset, offset + size)
+        ends = clock.read(offset, offset + size).astype(np.float64)
         columns = {owner: (ends[at], ends[at] - ends[at - 1]) for owner, at in by_owner.items()}
         extend_each(samples, sink.put_all(columns))
         for owner, at in by_owner.items():
