@@ -33,6 +33,9 @@ def exiting_on_signal() -> Iterator[None]:
                 signal.signal(number, signal.SIG_IGN)
     finally:
         if _received:
+            # Python notes an interrupt that passed through any `exec`, and then dies by the signal
+            # whatever the exit code. Another `exec` clears that note.
+            exec("")
             sys.exit(EXIT_CODE)
 
 

@@ -160,18 +160,20 @@ def test_a_kill_while_the_database_is_created(lab, night):
 
 @pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
 @pytest.mark.parametrize("outcome", ["raise RuntimeError('release unlocked lock')", "pass"])
-def test_an_interrupt_that_is_replaced_or_swallowed(number, outcome):
+def test_an_interrupt_that_is_replaced_or_swallowed(tmp_path, number, outcome):
     program = f"""if True:
         import signal
         from logpipe import cli
 
         def app(prog_name):
             try:
-                signal.raise_signal(signal.{number})
+                exec("signal.raise_signal(signal.{number})")  # as when a dataclass is made
             except KeyboardInterrupt:
                 {outcome}
 
         cli.app = app
         cli.main()"""
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    (tmp_path / "program.py").write_text(program)
+    command = [sys.executable, "-m", "program"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
     assert (done.returncode, done.stderr) == (130, b"")
