@@ -76,7 +76,7 @@ def _in_fleet(devices: Sequence[Device], builds: int) -> Iterator[Detection]:
             changed, apart = devices_changed(readings), standing_apart(readings)
             if len(changed) < len(readings):
                 apart += changed
-            if own := [each for each in apart if each.device is device]:
+            if own := [each for each in apart if each.device.column == device.column]:
                 private[device.column].append(shift)
                 yield combine(shift, device.fit, own[:1], shared=False)
             elif not apart and len(readings) > len(devices) / 2:

@@ -79,6 +79,10 @@ class LevelModel:
         self._latest: tuple[list[Shift], _Regression] | None = None
         self._solved = self._solve(self._differences[:, None])[..., 0]
 
+    def part(self, rows: slice) -> "LevelModel":
+        """Return the model of some neighbouring values."""
+        return LevelModel(self.builds[rows], self.values[rows], self.variances[rows], self.noise)
+
     def evidence(self, shifts: Sequence[Shift]) -> float:
         """Return the log likelihood of the values, if the level makes these shifts."""
         return float(np.logaddexp.reduce(self._regress(shifts).log_likelihood))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from logpipe.analysis.compare.inference import ALPHA, t_critical
 from logpipe.analysis.history.level_model import Floats, Indexes, LevelModel, Shift, Solution
 from logpipe.analysis.history.result import Kind
-from logpipe.analysis.history.series import SeriesFit
+from logpipe.analysis.history.series import LONG_BUILDS, SeriesFit
 from logpipe.analysis.history.witness import LayerShift, Witness, explaining_layer
 
 DEVICE_SPREAD = 0.25  # how much the size of a change that all devices share differs among them
@@ -66,19 +66,38 @@ class Reading(NamedTuple):
 def measure_on_each(devices: Sequence[Device], shift: Shift, source: SeriesFit) -> list[Reading]:
     """Measure a shift of `source` on each device that ran before and after it."""
     readings = []
-    for device in devices:
-        own = [
-            each
-            for each in device.fit.shifts
-            if not any(same_shift(each, s) for s in source.shifts)
-        ]
-        shifts = [shift, *(each for each in source.shifts if each != shift), *own]
+    for whole in devices:
+        device = _around(whole, shift)
+        first, last = device.fit.model.builds[[0, -1]]
+        others, own = (
+            [
+                each
+                for each in fit.shifts
+                if each != shift and each.end > first and each.start < last
+            ]
+            for fit in (source, device.fit)
+        )
+        known = [shift, *others]
+        shifts = known + [each for each in own if not any(same_shift(each, k) for k in known)]
         model = device.fit.model
         if np.ptp(shift.progress(model.builds)) > 0.25:
             solution = model.solve(shifts)
             if solution.errors[0] < 100 * solution.noise:  # else it missed the builds that tell
                 readings.append(Reading(device, shifts, solution))
     return readings
+
+
+def _around(device: Device, shift: Shift) -> Device:
+    """Cut a long series down to the builds near a shift. The others say little of its size."""
+    builds = device.fit.model.builds
+    if len(builds) <= LONG_BUILDS:
+        return device
+    start, end = np.searchsorted(builds, shift[:2])
+    rows = slice(max(start - LONG_BUILDS // 3, 0), end + LONG_BUILDS // 3)
+    layers = None if device.layers is None else device.layers[rows]
+    return device._replace(
+        fit=replace(device.fit, model=device.fit.model.part(rows)), layers=layers
+    )
 
 
 def same_shift(one: Shift, other: Shift) -> bool:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,6 +24,7 @@ LEAST_NOISE = 0.001
 ASSUMED_NOISE = 0.01  # at least, where there are too few builds to measure it
 
 FEWEST_BUILDS = 5
+LONG_BUILDS = 300
 _WIDE_BUILDS = 11
 _MOST_SHIFTS = 10  # in one search; a series with more is searched in parts
 _HOPELESS = 10.0  # this far under the best set, the search ends
@@ -125,7 +125,7 @@ def _running_median(values: Floats, width: int) -> Floats:
     return medians[np.clip(np.arange(count) - width // 2, 0, len(medians) - 1)]
 
 
-def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
+def _choose(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
     """Choose the shifts that give the most evidence after their costs."""
     builds = model.builds
     witnessed = np.isin(builds[1:], witness.jumps)
@@ -166,11 +166,8 @@ def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
         if latest[0] < best[0] - _HOPELESS:
             break
         best = max(best, latest)
-    cuts = sorted(shift for shift in best[1] if not shift.gradual)
-    if len(best[1]) == _MOST_SHIFTS and cuts:
-        return _search_parts(model, witness, outliers, extra_cost, cuts[len(cuts) // 2])
 
-    improved = True
+    improved = len(best[1]) < _MOST_SHIFTS
     while improved:  # a shift chosen early may be misplaced, or needless, given the later ones
         improved = False
         for shift in best[1][:-1]:  # the last was chosen given all the others
@@ -182,17 +179,27 @@ def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
     return sorted(best[1])
 
 
-def _search_parts(
-    model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float, cut: Shift
-) -> list[Shift]:
-    """Search on each side of a step, which keeps the time near linear in the builds."""
-    found = [cut]
-    for start, end in pairwise([0, int(np.searchsorted(model.builds, cut.end)), len(model.builds)]):
-        if end - start > 1:
-            arrays = model.builds[start:end], model.values[start:end], model.variances[start:end]
-            part = LevelModel(*arrays, model.noise)
-            found += _search(part, witness, outliers[start:end], extra_cost)
-    return sorted(found)
+def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
+    """Find the shifts. A long or eventful series is cut at a step, to keep the time near linear."""
+
+    def within(rows: slice) -> list[Shift]:
+        return _search(model.part(rows), witness, outliers[rows], extra_cost)
+
+    count = len(model.builds)
+    steps = []
+    if count > LONG_BUILDS:
+        middle = within(slice(count // 2 - LONG_BUILDS // 4, count // 2 + LONG_BUILDS // 4))
+        steps = [shift for shift in middle if not shift.gradual]
+    if not steps:
+        shifts = _choose(model, witness, outliers, extra_cost)
+        steps = [shift for shift in shifts if not shift.gradual]
+        if len(shifts) < _MOST_SHIFTS or not steps:
+            return shifts
+    cut = steps[len(steps) // 2]
+    row = int(np.searchsorted(model.builds, cut.end))
+    sides = (slice(row), slice(row, None))
+    before, after = (within(rows) if len(model.builds[rows]) > 1 else [] for rows in sides)
+    return [*before, cut, *after]
 
 
 def _suspect(
