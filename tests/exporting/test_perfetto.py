@@ -76,7 +76,7 @@ def test_elements_are_on_their_threads_and_paths_are_async(fleet, export):
     viewed, notes = export(fleet, model="segmenter")
     [run] = viewed.processes
     assert Counter(each.thread for each in viewed.slices if each.name == "infer_0") == {
-        "infer_0:src": 90
+        "infer queue:src": 90
     }
     assert {each.thread for each in viewed.slices if " -> " in each.name} == {None}
     assert len(viewed.counters[run, "queue infer queue level (count)"]) == 90
