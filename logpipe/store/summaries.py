@@ -33,8 +33,6 @@ def summarise(series: Iterable[Samples]) -> Floats:
 
 
 def _summarise_one(samples: Samples) -> Floats:
-    if samples.rows <= VALUES_AT_ONCE:
-        return summarise_adjacent(np.concatenate(list(samples.values())), [samples.rows])
     total = np.sum([values.sum(dtype=np.longdouble) for values in samples.values()], keepdims=True)
     select = partial(_select, samples.values, samples.rows)
     return _summaries(total, np.array([samples.rows]), select)
@@ -54,7 +52,9 @@ def _summaries(
 def _select(read: Callable[[], Iterator[Floats]], count: int, ranks: _Ranks) -> Floats:
     """Find the values at these ranks. A histogram narrows them down until they can be sorted."""
     if count <= VALUES_AT_ONCE:
-        return np.sort(np.concatenate(list(read()))).take(ranks)
+        ordered = np.concatenate(list(read()))
+        ordered.sort()
+        return ordered.take(ranks)
     ends = np.array([(values.min(), values.max()) for values in read() if len(values)])
     low, high = ends.min(), ends.max()
     found: Floats = np.where(ranks == 0, low, high)

@@ -16,7 +16,7 @@ from logpipe.store.edits import delete_runs
 from logpipe.store.models import replace_models
 from logpipe.store.selection import literal
 
-MEMORY_LIMIT = "128MB"  # DuckDB fills it with what it has written, so it sets the peak
+MEMORY_LIMIT = "96MB"  # DuckDB fills it with what it has written, so it sets the peak
 _MOST_THREADS = 4  # each needs its share of that memory
 _ROW_GROUP = 122_880  # DuckDB compresses this many rows at once, and each such part on a thread
 
