@@ -63,7 +63,7 @@ def top(
       logpipe top --by memory --per-run
     """
     from logpipe.analysis import top as analysis
-    from logpipe.analysis.layers.details import unjoined_models
+    from logpipe.analysis.layers.details import incomplete_runs, unjoined_models
     from logpipe.analysis.layers.groups import Grouping
     from logpipe.store.database import open_read_only
 
@@ -74,6 +74,11 @@ def top(
         if style is Format.table:
             rankings = analysis.with_details(database, rankings, by.value)
         notes = unjoined_models(database)[:_NOTES] if by is By.time else []
+        if cut := incomplete_runs(database, [run for each in rankings for run in each.runs]):
+            notes.append(
+                f"Shares may be of an excerpt, because lines are missing from "
+                f"{text.listed(cut, 3)}. `logpipe problems` says which."
+            )
     if rankings and style is Format.table:
         emit("\n\n".join(_draw(ranking, by, k) for ranking in rankings))
     else:

@@ -256,3 +256,9 @@ def test_pasted_tables_without_totals_are_a_run_each(read, between):
     assert "excerpt" in warnings(runs[0])[0]
     unlike = read(row("a", 1) + row("b", 2) + between + row("a", 3) + row("c", 4))
     assert [run.labels.get("table") for run in runs + unlike] == [None, None, "1", "2"]
+
+
+def test_top_says_that_shares_are_of_an_excerpt(lab):
+    lab.write({"paste.txt": profile(5, share=40), "whole.txt": profile(6)}).ingest()
+    said = lab.cli("top").stderr
+    assert "excerpt, because lines are missing from paste.txt." in " ".join(said.split())

@@ -64,6 +64,16 @@ def unjoined_models(database: Database) -> list[str]:
     return [note for (note,) in database.execute(sql)]
 
 
+def incomplete_runs(database: Database, runs: Sequence[str]) -> list[str]:
+    """Pick the runs whose logs lack lines, so that their shares may be of an excerpt."""
+    sql = """
+        SELECT run FROM _logpipe.runs
+        WHERE status = 'partial' OR run_id IN (FROM _logpipe.runs_with_gaps)
+    """
+    incomplete = {run for (run,) in database.execute(sql)}
+    return [run for run in runs if run in incomplete]
+
+
 def load_peaks(database: Database, sets: Sequence[Sequence[str]]) -> list[list[PeakTensor]]:
     """Load the tensors at the highest peak of each set of runs, the largest first."""
     peaks: list[list[PeakTensor]] = [[] for _ in sets]
