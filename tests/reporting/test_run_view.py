@@ -45,6 +45,10 @@ def made_up_runs():
             sampled("cpu", "0", "utilization", "share", [0.25, 0.5], [91_000, 92_000]),
             sampled("model", "fan", "fan_speed", "number", [900, 1200], [90_000, 93_000]),
         ),
+        "clocks": run(
+            *(sampled("sensor", f"cpu{n}", "clock", "MHz", [1500, 1500], [0, 1]) for n in range(8)),
+            sampled("sensor", "gpu", "clock", "MHz", [900, 500], [0, 1]),
+        ),
         "spiky": run(sampled("element", "infer", "time", "ms", spiky, range(50_000))),
         "no clock": run(sampled("path", "inference", "latency", "ms", [3, 1, 2])),
         "pads": run(
@@ -151,6 +155,10 @@ def test_of_many_pads_the_slowest_and_the_fastest_are_kept(details):
     lines = details["pads"].lines.rows
     assert [line.name for line in lines] == ["p1", "p20", "p2", "p19", "p3", "p18"]
     assert lines[0].series == 20
+
+
+def test_of_many_sensors_the_one_that_moves_comes_first(details):
+    assert details["clocks"].lines.rows[0].name == "gpu"
 
 
 def test_the_distribution_counts_every_pass_and_names_what_is_off_the_axis(details, views):

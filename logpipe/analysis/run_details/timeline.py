@@ -20,7 +20,8 @@ _DRAWN = """samples > 1 AND kind NOT IN ('nested', 'overhead', 'step')
 _LINES = f"""
         SELECT run, kind, metric, name, position, phase, unit, samples,
             count(*) OVER panel AS series,
-            row_number() OVER (panel ORDER BY mean DESC, name, position, phase) AS from_top,
+            if(kind = 'sensor', (max - min) / nullif(max, 0), mean) AS weight,
+            row_number() OVER (panel ORDER BY weight DESC, name, position, phase) AS from_top,
             -- Of rates, the lowest is the trouble and the highest its yardstick.
             if(metric = 'throughput', least(2 * from_top, 2 * (series - from_top) + 1), from_top)
                 AS line

@@ -7,7 +7,7 @@ from logpipe import text
 from logpipe.analysis.run_details.details import RunDetails
 from logpipe.analysis.run_details.hardware import Resource
 from logpipe.rendering import labels, theme
-from logpipe.rendering.blocks import Cell, Plot, Table
+from logpipe.rendering.blocks import Plot, Table
 from logpipe.reporting.charts.shapes import (
     PERCENT,
     SHORT_NAME,
@@ -111,9 +111,9 @@ def other_measures(run: RunDetails) -> Iterator[Table]:
     rows = run.other_measures.rows[:_MOST_MEASURES]
     if [row.kind for row in rows] in ([], ["memory"]):  # that one figure is in the run's headline
         return
-    cells: list[list[Cell | str]] = [
+    cells = [
         [
-            Cell(row.name, row.kind),
+            f"{row.kind} {row.name}",
             row.metric,
             *(quantity(value, row.unit) for value in (row.mean, row.min, row.max)),
         ]

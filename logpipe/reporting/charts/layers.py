@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from logpipe import text
+from logpipe.analysis.layers.names import is_number
 from logpipe.analysis.run_details.details import RunDetails
 from logpipe.analysis.run_details.time import Layer, Operator, Part
 from logpipe.rendering import theme
@@ -44,7 +45,7 @@ def by_time(run: RunDetails) -> Iterator[Plot]:
         note = "The log counts cycles or ticks, so only shares are known. "
     else:
         note = f"Times are per {'buffer' if noun == 'element' else 'pass'}. "
-    names = _names([(row.name, row.position) for row in rows])
+    names = _names([(_with_type(row), row.position) for row in rows])
     figure = ranking(names, traces, room=_ROOM, xaxis=theme.axis(f"share of {noun} time (%)"))
     note += _rest(rows, len(run.layers.rows))
     yield Plot("time", f"Slowest {noun}s", figure, note=note, sql=run.layers.sql)
@@ -52,7 +53,10 @@ def by_time(run: RunDetails) -> Iterator[Plot]:
 
 def by_operator(run: RunDetails) -> Iterator[Plot]:
     rows = run.operators.rows[: run.top]
-    if len(rows) < 2 or len(run.operators.rows) == len(run.layers.rows):
+    if (
+        not 1 < len(run.operators.rows) < len(run.layers.rows)
+        or run.layers.rows[0].kind == "element"
+    ):
         return
     bars = _share_bars(dict(enumerate(rows)), [(row.op_type,) for row in rows], theme.BLUE)
     axis = theme.axis("share of layer time (%)")
@@ -63,13 +67,16 @@ def by_operator(run: RunDetails) -> Iterator[Plot]:
 
 def by_kind_of_work(run: RunDetails) -> Iterator[Plot]:
     rows = run.parts.rows
-    if sum(row.share for row in rows[1:]) < _NOTABLE:
+    fallen = [name for row in rows if row.name == "fallback" for name in row.op_types or ()]
+    if sum(row.share for row in rows[1:]) < _NOTABLE and not fallen:
         return
     names = [_PARTS.get(row.name, row.name) for row in rows]
     tips = [(text.listed(row.op_types or (), 4),) for row in rows]
     bars = _share_bars(dict(enumerate(rows)), tips, theme.BLUE)
+    bars["marker"] = {"color": [theme.ORANGE if r.name == "fallback" else theme.BLUE for r in rows]}
     figure = ranking(names, [bars], room=_ROOM, xaxis=theme.axis("share of an inference (%)"))
-    yield Plot("breakdown", "Time by kind of work", figure, sql=run.parts.sql)
+    note = f"What fell back, the slowest first: {text.listed(fallen, 4)}." * bool(fallen)
+    yield Plot("breakdown", "Time by kind of work", figure, note=note, sql=run.parts.sql)
 
 
 def by_phase(run: RunDetails) -> Iterator[Plot]:
@@ -129,6 +136,12 @@ def _share_bars(
     tips = [theme.hover(*name, value) for name, value in zip(names, values, strict=True)]
     shares = PERCENT.of(row.share for row in rows.values())
     return bar(rows, shares, colour, text=values, hovertext=tips)
+
+
+def _with_type(layer: Layer) -> str:
+    """Add its operator to a name that is only a number, such as `node 16`."""
+    unnamed = is_number(layer.name) and layer.op_type and layer.op_type not in layer.name
+    return f"{layer.name} ({layer.op_type})" if unnamed else layer.name
 
 
 def _names(layers: Sequence[tuple[str, int | None]]) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from logpipe import text
+from logpipe.analysis.layers.blocks import OTHER
 from logpipe.analysis.matrix.result import GROUP_TIME, Matrix, MatrixRow
 from logpipe.model.metrics import TYPICAL_LATENCY, metric_named
 from logpipe.rendering import theme
@@ -71,6 +72,8 @@ def table(matrix: Matrix, name: str, title: str) -> Table:
     rows: list[list[Cell | str]] = []
     for row in matrix.rows:
         if row.metric == GROUP_TIME:
+            if row.name == OTHER or sum(value is not None for value in row.values) < 2:
+                continue  # a block that only one of them has compares nothing
             heading = Cell(row.name, "time in this block")
         else:
             shared = sum(each.metric == row.metric for each in matrix.rows) > 1

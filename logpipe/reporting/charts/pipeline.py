@@ -29,7 +29,8 @@ def graph(run: RunDetails) -> Iterator[Plot]:
     links = [each for each in run.links.rows if {each.upstream, each.downstream} <= places.keys()]
     columns = 1 + int(max(column for column, _ in places.values()))
     rows = 1 + max(row for _, row in places.values())
-    routes = [_route(places[link.upstream], places[link.downstream]) for link in links]
+    taken = set(places.values())
+    routes = [_route(places[link.upstream], places[link.downstream], taken) for link in links]
     lines = {
         "mode": "lines",
         "x": [x for route in routes for x in (*(x for x, _ in route), None)],
@@ -47,7 +48,7 @@ def graph(run: RunDetails) -> Iterator[Plot]:
         annotations=[*rates, *_boxes(run, places, 1.7 * _NARROW_PX / columns)],
     )
     narrow = {"annotations": [*rates, *_boxes(run, places, _NARROW_PX / columns)]}
-    note = "The darker an element, the more of its own time a buffer takes. "
+    note = "The more orange an element, the longer it works on a buffer. "
     note += "Links show buffers a second. " * any(link.per_second for link in links)
     if unlinked:
         note += "The log shows only some links, so the elements on the right stand apart. "
@@ -90,10 +91,10 @@ def arrange(links: Sequence[Link]) -> dict[str, Place]:
     return {name: (column, rows[name]) for name, column in columns.items()}
 
 
-def _route(start: Place, end: Place) -> list[tuple[float, float]]:
+def _route(start: Place, end: Place, taken: set[Place]) -> list[tuple[float, float]]:
     """Lead a link around the elements that lie between its ends. Its label goes at the middle."""
     (x0, y0), (x1, y1) = start, end
-    if x0 == x1 and y1 - y0 != 1:
+    if x0 == x1 and (y1 < y0 or any((x0, y) in taken for y in range(y0 + 1, y1))):
         return [start, (x0 + 0.5, y0 + 0.5), (x0 + 0.5, y1 - 0.5), end]
     if x0 == x1:
         return [start, (x0, y0 + 0.5), end]

@@ -150,8 +150,10 @@ def _legend_rows(names: list[str], width: int) -> int:
 
 def _title(panel: Panel, unit: Unit) -> str:
     kind, metric = panel[0][:2]
-    title = _TITLES.get((kind, metric)) or metric.replace("_", " ").capitalize()
-    which = "lowest and highest" if metric == "throughput" else "highest"
+    words = metric if kind in ("sensor", "model") else f"{kind} {metric}"
+    title = _TITLES.get((kind, metric)) or words.replace("_", " ").capitalize()
+    which = "that vary most" if kind == "sensor" else "highest"
+    which = "lowest and highest" if metric == "throughput" else which
     cut = f", the {len(panel)} {which} of {panel[0].series:,}" * (panel[0].series > len(panel))
     return f"<b>{unit.title(theme.literal(title, 40))}</b>{cut}"
 
