@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from tests.reporting.stores import generated_lab, store
+from logpipe.reporting.report import run_list
+from tests.reporting.stores import generated_lab, store, written
 
 
 @pytest.fixture(scope="session")
@@ -12,10 +13,19 @@ def sample_db(fleet):
 
 
 @pytest.fixture(scope="session")
-def lab_db(tmp_path_factory):
-    """The generated lab, at a size that is quick to make."""
+def demo(sample_db, tmp_path_factory):
+    return written(sample_db, tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    """A small generated lab, with room in the page for only its first runs, as among 10,000."""
     folder = tmp_path_factory.mktemp("generated")
-    return store(folder / "lab.duckdb", generated_lab(devices=10, models=2, builds=25))
+    db = store(folder / "lab.duckdb", generated_lab(devices=10, models=2, builds=25))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(run_list, "BUNDLE_CHARACTERS", 300_000)
+        patch.setattr(run_list, "EMBEDDED_CHARACTERS", 40_000)
+        return written(db, folder)
 
 
 @pytest.fixture(scope="session")

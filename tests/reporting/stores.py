@@ -2,9 +2,11 @@
 
 import random
 from itertools import product
+from types import SimpleNamespace
 
 from logpipe.model.runs import Run, Tensor
 from logpipe.model.series import Series
+from logpipe.rendering.publishing import publish
 from logpipe.reporting.report.content import Report
 from logpipe.store.database import open_read_only
 from tests.support import store_runs
@@ -112,6 +114,15 @@ def hostile_runs():
 def report_of(db, where=None, top=10):
     with open_read_only(db) as database:
         return Report(database, where, top)
+
+
+def written(db, out):
+    """The `report` of a `db`, and its `page`."""
+    with open_read_only(db) as database:
+        report = Report(database, None, 10)
+        html, scripts = report.page()
+    page = publish(out, html, [], scripts=scripts).page
+    return SimpleNamespace(db=db, report=report, page=page)
 
 
 def by_id(blocks):

@@ -11,8 +11,6 @@ from playwright.sync_api import expect, sync_playwright
 
 import logpipe
 from logpipe.rendering.png_worker import OFFLINE
-from logpipe.reporting.report import run_list
-from logpipe.store.selection import condition
 from tests.reporting.stores import HOSTILE, hostile_runs, latency, layer, run, store
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 720}
@@ -28,20 +26,6 @@ def browser(browser_path):
         launched = playwright.chromium.launch(executable_path=browser_path, args=list(OFFLINE))
         yield launched
         launched.close()
-
-
-@pytest.fixture(scope="module")
-def demo(sample_db, tmp_path_factory):
-    return logpipe.report(db=sample_db, out=tmp_path_factory.mktemp("demo"), png=False).page
-
-
-@pytest.fixture(scope="module")
-def large(lab_db, tmp_path_factory):
-    """The generated lab, with room in the page for only its first runs, as among 10,000."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run_list, "BUNDLE_CHARACTERS", 300_000)
-        patch.setattr(run_list, "EMBEDDED_CHARACTERS", 40_000)
-        return logpipe.report(db=lab_db, out=tmp_path_factory.mktemp("large"), png=False).page
 
 
 @pytest.fixture
@@ -80,7 +64,7 @@ def draw_all(page, view):
 
 
 def test_the_first_screen_has_the_verdict_the_changes_and_what_to_try(opened, demo):
-    with opened(demo) as page:
+    with opened(demo.page) as page:
         expect(page.locator("#verdict")).to_contain_text("camera-a")
         for part in ("#verdict", "#changes li", "#findings li"):
             expect(page.locator(part).first).to_be_in_viewport(ratio=1)
@@ -94,7 +78,7 @@ def test_the_first_screen_has_the_verdict_the_changes_and_what_to_try(opened, de
 
 
 def test_every_run_of_the_demo_opens(opened, demo):
-    with opened(demo) as page:
+    with opened(demo.page) as page:
         opens = """async () => {
             const names = (await logpipe.runs).map((each) => each.run);
             const views = await Promise.all(names.map(logpipe.viewOf));
@@ -106,7 +90,7 @@ def test_every_run_of_the_demo_opens(opened, demo):
 
 
 def test_a_runs_timelines_share_one_cursor_and_one_zoom(opened, demo):
-    with opened(demo, "#timeline&" + SEGMENTER[1:], {"width": 1366, "height": 1400}) as page:
+    with opened(demo.page, "#timeline&" + SEGMENTER[1:], {"width": 1366, "height": 1400}) as page:
         plot = drawn(page, "#timeline .plot")
         box = plot.locator(".nsewdrag, .ewdrag[data-subplot=xy]").first.bounding_box()
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -123,8 +107,8 @@ def test_a_runs_timelines_share_one_cursor_and_one_zoom(opened, demo):
         assert plot.evaluate("(plot) => plot.data.every((line) => !line.xaxis)")
 
 
-def test_the_filter_means_what_where_means_and_survives_a_reload(opened, large, lab_db):
-    with opened(large) as page:
+def test_the_filter_means_what_where_means_and_survives_a_reload(opened, generated):
+    with opened(generated.page) as page:
         box, status = page.get_by_label("Filter the runs"), page.locator("#run-table [role=status]")
         for where in (
             {"device": "cam-1"},
@@ -133,7 +117,7 @@ def test_the_filter_means_what_where_means_and_survives_a_reload(opened, large, 
             {"source": "made-up", "model": "model-0"},
         ):
             box.fill(" ".join(f"{key}={value}" for key, value in where.items()))
-            wanted = len(logpipe.query(f"SELECT run FROM runs WHERE {condition(where)}", db=lab_db))
+            wanted = len(logpipe.runs(db=generated.db, where=where))
             expect(status).to_have_text(f"{wanted} of 498 runs")
         for nothing in ("device=cam", "device=CAM-1", "device=cam.1", "colour=*"):
             box.fill("status=failed")
@@ -160,8 +144,8 @@ def test_the_filter_means_what_where_means_and_survives_a_reload(opened, large, 
         expect(slowest).to_have_text("cam-10/429/model-0.log")
 
 
-def test_a_cell_of_the_grid_leads_to_its_failed_run(opened, large):
-    with opened(large) as page:
+def test_a_cell_of_the_grid_leads_to_its_failed_run(opened, generated):
+    with opened(generated.page) as page:
         page.get_by_label("cam-1, build 405").click()
         expect(page.locator(ROWS)).to_have_count(2)
         page.locator(ROWS).first.click()
@@ -169,12 +153,12 @@ def test_a_cell_of_the_grid_leads_to_its_failed_run(opened, large):
 
 
 def test_an_old_run_opens_from_the_folder_and_a_page_mailed_alone_says_where_it_is(
-    opened, large, tmp_path
+    opened, generated, tmp_path
 ):
     oldest = "#run=cam-9/405/model-1.log"
-    with opened(large, oldest) as page:
+    with opened(generated.page, oldest) as page:
         expect(drawn(page, "#run #time .plot")).to_contain_text("block_1")
-    with opened(shutil.copyfile(large, tmp_path / "index.html"), oldest) as page:
+    with opened(shutil.copyfile(generated.page, tmp_path / "index.html"), oldest) as page:
         expect(page.locator("#run")).to_contain_text("Keep the folder runs beside this page")
         page.get_by_role("link", name="logpipe", exact=True).click()
         expect(page.locator("#verdict")).to_be_visible()
@@ -183,7 +167,7 @@ def test_an_old_run_opens_from_the_folder_and_a_page_mailed_alone_says_where_it_
 
 
 def test_a_copied_query_runs_in_a_shell(opened, demo):
-    with opened(demo, SEGMENTER, permissions=["clipboard-read", "clipboard-write"]) as page:
+    with opened(demo.page, SEGMENTER, permissions=["clipboard-read", "clipboard-write"]) as page:
         page.locator("#time .sql summary").click()
         button = page.locator("#time [data-copy=sql-command]")
         page.evaluate("window.setTimeout = () => {}")  # the button then keeps saying that it copied
@@ -196,13 +180,13 @@ def test_a_copied_query_runs_in_a_shell(opened, demo):
 
 
 def test_a_dark_phone_sees_everything_without_scrolling_sideways(opened, demo):
-    with opened(demo, viewport=PHONE, color_scheme="dark") as page:
+    with opened(demo.page, viewport=PHONE, color_scheme="dark") as page:
         expect(page.locator("#verdict")).to_be_in_viewport(ratio=1)
         for key in ("device", "build"):
             expect(page.locator(f"#run-table td[data-key={key}]").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
-        page.goto(demo.as_uri() + SEGMENTER)
+        page.goto(demo.page.as_uri() + SEGMENTER)
         for plot in draw_all(page, "#run"):
             frame = plot.bounding_box()
             for title in plot.locator(".xtitle, .legendtitletext").all():

@@ -5,6 +5,7 @@ import resource
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -12,13 +13,15 @@ import pytest
 import logpipe
 from logpipe.rendering.blocks import Items
 from logpipe.rendering.publishing import publish
+from logpipe.reporting.report.run_list import EMBEDDED_CHARACTERS
+from logpipe.reporting.wording import naming_db
 from logpipe.store.database import open_read_only
-from tests.reporting.stores import by_id, latency, layer, overview_blocks, report_of, run, store
+from tests.reporting.stores import by_id, latency, layer, overview_blocks, run, store
 
 
 @pytest.fixture(scope="module")
-def report(sample_db):
-    return report_of(sample_db)
+def report(demo):
+    return demo.report
 
 
 def test_the_pngs_cover_each_plot_of_the_older_tools_under_telling_names(report):
@@ -37,12 +40,22 @@ def test_the_pngs_cover_each_plot_of_the_older_tools_under_telling_names(report)
     assert all(title in titles for title in ("CPU usage", "Processing time", "Buffer rate"))
 
 
-def test_a_new_night_changes_no_name_of_a_png(lab):
-    runs = [run(layer("a", 1), latency(1), model="m", build=build) for build in ("1", "11", "20")]
-    db = store(lab.db, runs)
-    names = [[plot.id for plot in report_of(db, {"build": b}).plots()] for b in ("1*", "*")]
-    assert names[0] == names[1]
-    assert "m-made-up-time" in names[0]
+def test_no_name_of_a_png_depends_on_the_night(generated):
+    assert [plot.id for plot in generated.report.plots()] == [
+        "history-model-0-made-up-latency-mean-inference",
+        "history-model-1-made-up-latency-mean-inference",
+        "devices-model-0-made-up",
+        "devices-model-1-made-up",
+        "model-0-made-up-time",
+        "model-1-made-up-time",
+    ]
+
+
+def test_ten_thousand_runs_would_fit_in_15_megabytes(generated):
+    """Views take no more than their allowance, so only the list of runs grows."""
+    html = generated.page.read_text("utf-8")
+    listed = len(re.search(r'"rows":"([^"]+)"', html)[1])
+    assert len(html) + listed * 10_000 / 498 + EMBEDDED_CHARACTERS < 15_000_000
 
 
 def test_every_query_runs_on_the_public_views_and_gives_rows(report, sample_db):
@@ -73,11 +86,11 @@ def test_figures_are_valid_plotly_figures_under_the_names_of_the_pngs(report, sa
     assert figures["segmenter-gstshark-ctf-time"].layout.yaxis.ticktext[0] == "infer_0"
 
 
-def test_the_commands_of_a_runs_view_name_the_database_and_run_as_they_are(lab):
-    db = store(lab.home / "my lab.duckdb", {"it's a run": run(layer("conv", 1))})
-    [command] = by_id(report_of(db).featured["it's a run"])["summary"].command.splitlines()
-    done = lab.cli(*shlex.split(command)[1:])
-    assert (done.returncode, "conv" in done.stdout) == (0, True)
+def test_suggested_commands_name_the_database_and_run_as_they_are(report, lab):
+    view = by_id(report.featured["camera-b/412/model=segmenter/backlog"])
+    done = lab.cli(*shlex.split(view["summary"].command.splitlines()[0])[1:])
+    assert (done.returncode, "infer_0" in done.stdout) == (0, True)
+    assert naming_db("See logpipe frames.", Path("my lab.db")).endswith("frames --db 'my lab.db'.")
 
 
 def test_the_command_prints_the_findings_and_says_what_it_wrote_even_with_a_huge_top(lab):
@@ -89,18 +102,16 @@ def test_the_command_prints_the_findings_and_says_what_it_wrote_even_with_a_huge
     assert re.fullmatch(r"Wrote report.index\.html\.\n", done.stderr)
 
 
-def test_a_full_disk_names_the_file_and_keeps_the_last_page(lab):
-    store(lab.db, [run(latency(1))])
-    page = publish(lab.home / "report", "the last page", []).page
-    before = page.read_bytes()
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    done = lab.cli("report", "--no-png", preexec_fn=limit_file_size)
-    assert done.returncode == 1
-    assert re.search(r"report.index\.html.*Free some disk space", done.stderr)
-    assert page.read_bytes() == before
+def test_a_full_disk_names_the_file_and_keeps_the_last_page(tmp_path):
+    page = publish(tmp_path, "the last page", []).page
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4_000_000, limits[1]))
+    try:
+        with pytest.raises(logpipe.LogpipeError, match=r"index\.html.*Free some disk space"):
+            publish(tmp_path, "x" * 5_000_000, [])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert page.read_text() == "the last page"
 
 
 def test_a_mistyped_filter_lists_the_values_and_writes_nothing(sample_db, tmp_path):

@@ -19,24 +19,61 @@ from tests.reporting.stores import (
     run,
     sampled,
     store,
+    written,
 )
 
 MIB = 1 << 20
 
 
+def profile(device, build, *, slow, model):
+    layers = [layer(f"conv{at}", 90 if slow and at == 0 else 1, at) for at in range(8)]
+    return run(*layers, model=model, device=device, build=build)
+
+
 @pytest.fixture(scope="module")
-def generated(lab_db):
-    return report_of(lab_db)
+def mixed(tmp_path_factory):
+    """A few small stories, each with a model of its own."""
+    precisions = {
+        f"precision {ms}": run(
+            *(latency(ms), memory(50 * MIB), memory(MIB, "pool")),
+            model="precision",
+            precision=precision,
+            device=device,
+            build=build,
+        )
+        for ms, precision, device, build in (
+            (99, "fp32", "a", "9"),
+            (20, "fp32", "a", "10"),
+            (30, "fp32", "b", "10"),
+            (8, "int8", "a", "10"),
+            (0.1, "int8", "a", "10"),
+        )
+    }
+    precisions["precision 0.1"].fail("no delegate")
+    pads = [Series("pad", f"p{rate}", "throughput", "1/s", mean=rate) for rate in (30, 12)]
+    runs = precisions | {
+        "mean": run(latency(3.4), model="trend", device="c", build="9", commit="aaa"),
+        "median too": run(latency(3.4), model="trend", device="c", build="10", commit="bbb"),
+        "slow a": profile("a", "10", slow=True, model="slow"),
+        "slow b": profile("b", "10", slow=True, model="slow"),
+        "was slow": profile("a", "9", slow=True, model="mended"),
+        "mended": profile("a", "10", slow=False, model="mended"),
+        "pipeline": run(*pads, model="pipeline", device="d", build="9"),
+    }
+    runs["median too"].series[0].p50 = 2.74
+    folder = tmp_path_factory.mktemp("mixed")
+    return written(store(folder / "lab.duckdb", runs), folder)
 
 
-def numbers(report):
+def numbers(report, model):
+    rows = overview_blocks(report)["numbers"].rows
     return [
-        [row[0].note, *(c.text for c in row[1:])] for row in overview_blocks(report)["numbers"].rows
+        [name.note, *(cell.text for cell in rest)] for name, *rest in rows if name.text == model
     ]
 
 
 def test_the_first_screen_names_the_verdict_the_device_and_the_layer(generated):
-    blocks = overview_blocks(generated)
+    blocks = overview_blocks(generated.report)
     assert blocks["verdict"].title == "Build 429 should not ship"
     change, *places = blocks["verdict"].stats
     assert ("model-1" in change.label, change.value[:3]) == (True, "+15")
@@ -46,8 +83,8 @@ def test_the_first_screen_names_the_verdict_the_device_and_the_layer(generated):
     assert step.links[0].target.removeprefix("#") in blocks
 
 
-def test_the_terminal_opens_with_the_verdict_and_then_the_standing_changes(generated, lab_db):
-    summary = terminal.summary(generated.overview, generated.names, lab_db)
+def test_the_terminal_opens_with_the_verdict_and_then_the_standing_changes(generated):
+    summary = terminal.summary(generated.report.overview, generated.report.names, generated.db)
     opening, changes, *_ = summary.replace("\n  ", " ").split("\n\n")
     assert all(word in opening for word in ("429", "cam-2", "net/block_1/conv"))
     assert "build 420" in changes
@@ -55,61 +92,55 @@ def test_the_terminal_opens_with_the_verdict_and_then_the_standing_changes(gener
 
 
 def test_the_grid_knows_the_hole_the_failure_and_the_regressions(generated):
-    slots = generated.overview.slots
+    slots = generated.report.overview.slots
     assert {key for key, slot in slots.items() if slot.missing} == {("cam-3", "410")}
     assert {key for key, slot in slots.items() if slot.failed} == {("cam-1", "405")}
     step = {(f"cam-{n}", "420") for n in range(1, 11)}
     assert {key for key, slot in slots.items() if slot.worse} == step | {("cam-2", "429")}
 
 
-def test_a_device_that_only_runs_other_models_misses_nothing(lab):
-    runs = [run(latency(1), model="a", device="x", build=build) for build in "12"]
-    runs.append(run(latency(1), model="b", device="y", build="1"))
-    assert verdict.what_is_missing(report_of(store(lab.db, runs)).overview) == {}
+def test_a_device_that_only_runs_other_models_misses_nothing(mixed):
+    assert [key for key, slot in mixed.report.overview.slots.items() if slot.missing] == []
 
 
-def test_a_median_is_never_drawn_against_a_mean_and_a_commit_keeps_the_trend(lab):
-    runs = [
-        run(latency(3.4), model="m", build=b, commit=c) for b, c in (("1", "aaa"), ("2", "bbb"))
-    ]
-    runs[1].series[0].p50 = 2.74
-    report = report_of(store(lab.db, runs))
-    [trend] = report.overview.history.trends
+def test_a_median_is_never_drawn_against_a_mean_and_a_commit_keeps_the_trend(mixed):
+    [trend] = [t for t in mixed.report.overview.history.trends if t.labels["model"] == "trend"]
     assert (trend.metric, trend.values.tolist()) == ("latency_mean", [[3.4], [3.4]])
-    [plot] = [block for name, block in overview_blocks(report).items() if "history" in name]
+    plot = overview_blocks(mixed.report)["history-trend-made-up-latency-mean-inference"]
     assert [line["y"] for line in plot.figure["data"]] == [[3.4, 3.4]]
 
 
-def test_each_configuration_has_a_row_with_its_newest_build_and_no_failed_run(lab):
-    runs = [
-        run(latency(ms), memory(50 * MIB), memory(MIB, "pool"), model="m", **labels)
-        for ms, labels in (
-            (99, {"precision": "fp32", "device": "a", "build": "9"}),
-            (20, {"precision": "fp32", "device": "a", "build": "10"}),
-            (30, {"precision": "fp32", "device": "b", "build": "10"}),
-            (8, {"precision": "int8", "device": "a", "build": "10"}),
-            (0.1, {"precision": "int8", "device": "a", "build": "10"}),
-        )
-    ]
-    runs[-1].fail("no delegate")
-    assert numbers(report_of(store(lab.db, runs))) == [
-        ["precision=fp32, 2 devices, build 10", "20.0 to 30.0 ms", "50.0 MiB"],
-        ["precision=int8, a, build 10", "8.00 ms", "50.0 MiB"],
+def test_each_configuration_has_a_row_with_its_newest_build_and_no_failed_run(mixed):
+    assert numbers(mixed.report, "precision") == [
+        ["precision=fp32, 2 devices, build 10", "20.0 to 30.0 ms", "-", "50.0 MiB"],
+        ["precision=int8, a, build 10", "8.00 ms", "-", "50.0 MiB"],
     ]
 
 
-def test_a_finding_is_told_once_links_to_its_plot_and_goes_when_a_build_mends_it(lab):
-    def profile(model, device, build, slow):
-        layers = [layer(f"conv{at}", 90 if slow and at == 0 else 1, at) for at in range(8)]
-        return run(*layers, model=model, device=device, build=build)
+def test_the_matrix_gives_the_winners_margin_on_the_newest_build_and_common_device(mixed):
+    plot = overview_blocks(mixed.report)["matrix-precision-made-up"]
+    assert plot.figure["data"][0]["x"] == [8, 20]
+    assert plot.note.startswith("precision=int8 has the best")
+    assert "the next is 2.5 times that" in plot.note
 
-    runs = [profile("slow", device, "2", slow=True) for device in "ab"]
-    runs += [profile("mended", "a", "1", slow=True), profile("mended", "a", "2", slow=False)]
-    report = report_of(store(lab.db, runs))
-    assert {each.run for each in report.overview.findings.rows} == {"r0", "r1", "r2"}
-    [item] = overview_blocks(report)["findings"].items
-    assert ("conv0" in item.text, item.about) == (True, "r0 and 1 more")
-    assert item.links[0].target == "#time&run=r0"
+
+def test_a_pipeline_without_latency_has_its_rate_as_a_headline(mixed):
+    assert numbers(mixed.report, "pipeline") == [["made-up, d, build 9", "-", "12.0/s", "-"]]
+
+
+def test_a_finding_is_told_once_links_to_its_plot_and_goes_when_a_build_mends_it(mixed):
+    found = [each.run for each in mixed.report.overview.findings.rows if each.subject == "conv0"]
+    assert set(found) == {"slow a", "slow b", "was slow"}
+    items = overview_blocks(mixed.report)["findings"].items
+    [item] = [each for each in items if "conv0" in each.text]
+    assert (item.about, item.links[0].target) == ("slow a and 1 more", "#time&run=slow%20a")
+
+
+def test_a_filter_leaves_out_the_problems_of_other_runs(mixed):
+    assert "1 run failed" in verdict.what_is_missing(mixed.report.overview)
+    only = report_of(mixed.db, {"device": "c"})
+    assert verdict.what_is_missing(only.overview) == {}
+    assert "only device=c" in overview_blocks(only)["verdict"].note
 
 
 def test_a_single_run_opens_with_its_own_diagnosis(sample_db):
@@ -120,26 +151,10 @@ def test_a_single_run_opens_with_its_own_diagnosis(sample_db):
     assert "infer_0" in diagnosis.items[0].text
 
 
-def test_a_filter_leaves_out_the_problems_of_other_runs(lab):
-    runs = {name: run(latency(1), device=name) for name in "ab"}
-    runs["a"].cut_short("stops early.")
-    db = store(lab.db, runs)
-    assert "1 run cut short" in verdict.what_is_missing(report_of(db).overview)
-    assert verdict.what_is_missing(report_of(db, {"device": "b"}).overview) == {}
-
-
 def test_a_database_without_runs_is_an_error_with_a_way_out(lab):
     lab.write({"notes.txt": "no log"}).ingest()
     with pytest.raises(LogpipeError, match=r"holds no run.*logpipe problems"):
         report_of(lab.db)
-
-
-def test_a_pipeline_without_latency_has_its_rate_as_a_headline(lab):
-    pads = [
-        Series("pad", name, "throughput", "1/s", mean=rate) for name, rate in (("a", 30), ("b", 12))
-    ]
-    report = report_of(store(lab.db, [run(*pads)]))
-    assert "12.0/s" in terminal.summary(report.overview, report.names, lab.db)
 
 
 def test_odd_numbers_and_names_never_stop_a_report(lab):

@@ -10,7 +10,10 @@ from PIL import Image
 
 import logpipe
 from logpipe.rendering import png, theme
+from logpipe.rendering.blocks import Plot
+from logpipe.rendering.publishing import publish
 from tests.reporting.stores import hostile_runs, layer, run, store
+from tests.support import until
 
 BUNDLED = version("kaleido").startswith("0.")
 
@@ -72,16 +75,26 @@ def test_without_a_renderer_the_page_is_still_written(lab, db, no_renderer, flag
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="asks for the process by a POSIX signal")
-def test_a_renderer_that_hangs_is_stopped_and_its_images_are_kept(lab, db, monkeypatch):
+def test_a_renderer_that_hangs_is_stopped_and_its_images_are_kept(lab, monkeypatch):
     worker = lab.home / "worker.py"
     worker.write_text(
         "import os, pathlib, sys, time\n"
-        "pathlib.Path(sys.argv[1], '000000.png').write_text(str(os.getpid()))\n"
+        "(draft := pathlib.Path(sys.argv[1], 'draft')).write_text(str(os.getpid()))\n"
+        "draft.replace(draft.with_name('000000.png'))\n"
         "time.sleep(600)\n"
     )
     monkeypatch.setattr(png, "_WORKER", worker)
-    monkeypatch.setattr(png, "PATIENCE_SECONDS", 1.5)
-    result = logpipe.report(db=db, out=lab.home / "out")
-    assert "only 1 of its 2 PNGs: the browser gave no image for 1.5 s" in result.warning
+    monkeypatch.setattr(png, "PATIENCE_SECONDS", 0.1)
+    start = subprocess.Popen
+
+    def started(command, **options):  # however slow the machine, the first image is in time
+        process = start(command, **options)
+        until(lambda: (command[-1] / "000000.png").exists())
+        return process
+
+    monkeypatch.setattr(subprocess, "Popen", started)
+    plots = [Plot(name, "title", theme.figure([])) for name in "ab"]
+    result = publish(lab.home / "out", "page", plots)
+    assert "only 1 of its 2 PNGs: the browser gave no image for 0.1 s" in result.warning
     with pytest.raises(ProcessLookupError):
         os.kill(int(result.pngs[0].read_text()), 0)

@@ -9,7 +9,8 @@ from logpipe.analysis.results import PerRun, Result, among
 from logpipe.analysis.run_details import hardware, memory, pipeline, time, timeline
 from logpipe.store.database import Database
 
-_BATCH = 2500  # runs whose rows are in memory at one time
+_LISTED_LAYERS = 50_000
+_BATCH_SERIES = 500_000  # about how many series have their rows in memory at one time
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,7 @@ class RunDetails:
     name: str
     top: int  # the length of a ranking
     slices: int  # into which a long series was cut
+    among_first: bool  # early enough in a long list of runs to be worth a line for every layer
     slow_frames: Sequence[Frame]
     layers: Result[time.Layer]
     operators: Result[time.Operator]
@@ -59,11 +61,16 @@ def load_details(database: Database, runs: Sequence[str], top: int) -> Iterator[
         "peak_tensors": (memory.PeakTensor, memory.PEAK_TENSORS),
         "lines": (timeline.Line, timeline.lines_sql(slices)),
     }
-    for start in range(0, len(runs), _BATCH):
-        batch = runs[start : start + _BATCH]
+    series = database.value(f"SELECT count(*) FROM measures WHERE {among(runs)}")
+    size = 1 + len(runs) * _BATCH_SERIES // max(series, _BATCH_SERIES)
+    layers = 0
+    for start in range(0, len(runs), size):
+        batch = runs[start : start + size]
         chosen = among(batch)
         found = {field: PerRun(database, *query, chosen) for field, query in queries.items()}
         slow = pipeline.slow_frames(database, chosen)
         for run in batch:
             results = {field: each[run] for field, each in found.items()}
-            yield RunDetails(run, top, slices, slow.get(run, ()), **results)
+            among_first = layers < _LISTED_LAYERS
+            layers += len(results["layers"].rows)
+            yield RunDetails(run, top, slices, among_first, slow.get(run, ()), **results)

@@ -24,7 +24,7 @@ def steps(run: RunDetails) -> Iterator[Plot]:
     bars = {(row.step or 0) // per_bar: row for row in reversed(run.layer_memory.rows)}
     top = max(peak.bytes, arena.size_bytes or 0)
     unit = unit_for("bytes", top)
-    traces = []
+    traces: list[theme.Trace] = []
     for name, colour, at_peak in (
         ("live tensors", theme.SKY, False),
         (f"peak, {text.size(peak.bytes)} at step {peak.step}", theme.ORANGE, True),

@@ -16,6 +16,10 @@ def tree(run: RunDetails) -> Iterator[Tree]:
     rows = run.layers.rows
     if len(rows) <= run.top or rows[0].kind == "element":
         return
+    if not run.among_first:
+        note = "Left out among so many runs. A report with --where run=NAME has it."
+        yield Tree("blocks", "Time by block", (), note=note, wide=True)
+        return
     shares: dict[str, float] = defaultdict(float)
     times: dict[str, float] = defaultdict(float)
     for row in rows:

@@ -9,6 +9,7 @@ from logpipe.model.labels import format_labels
 from logpipe.rendering.blocks import Headline, Link, Stat
 from logpipe.reporting import wording
 from logpipe.reporting.comparison import headline
+from logpipe.reporting.comparison.arranging import group_of
 from logpipe.reporting.comparison.summary import summarise
 
 _ANSWERS = {
@@ -29,11 +30,8 @@ def verdict(overview: Overview, db: Path) -> Headline:
     lines = [f"{summary.reason}."] * headline.needs_reason(checked, found)
     lines += summary.sections.get("To settle it", [])[:1]
     stats = [*headline.stats(checked, found), *_since(overview, found)] if found else []
-    others = {
-        (row.source, format_labels(row.labels))
-        for row in (*checked.metrics, *checked.checks)
-        if row.verdict == "regression"
-    }
+    others = {group_of(row) for row in checked.metrics if row.verdict == "regression"}
+    others |= {group_of(row) for row in checked.checks if row.verdict == "regression"}
     if len(others) > 1:
         lines.append(f"{len(others):,} configurations got worse. This is the worst.")
     if checked.verdict == "pass" and (standing := _standing_regressions(overview)):
