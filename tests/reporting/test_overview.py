@@ -67,9 +67,7 @@ def mixed(tmp_path_factory):
 
 def numbers(report, model):
     rows = overview_blocks(report)["numbers"].rows
-    return [
-        [name.note, *(cell.text for cell in rest)] for name, *rest in rows if name.text == model
-    ]
+    return [[name.note, *(c.text for c in rest)] for name, *rest in rows if name.text == model]
 
 
 def test_the_first_screen_names_the_verdict_the_device_and_the_layer(generated):
@@ -151,6 +149,13 @@ def test_a_single_run_opens_with_its_own_diagnosis(sample_db):
     assert "infer_0" in diagnosis.items[0].text
 
 
+def test_a_verdict_on_builds_whose_order_is_a_guess_says_so(lab):
+    runs = [run(latency(1), model="m", build=build) for build in ("f00ba12", "c0ffee1")]
+    report = report_of(store(lab.db, runs))
+    opening = terminal.summary(report.overview, report.names, lab.db).partition("\n\n")[0]
+    assert re.search(r"is a guess.*logpipe\s+builds\s+--db", opening, re.DOTALL)
+
+
 def test_a_database_without_runs_is_an_error_with_a_way_out(lab):
     lab.write({"notes.txt": "no log"}).ingest()
     with pytest.raises(LogpipeError, match=r"holds no run.*logpipe problems"):
@@ -187,4 +192,4 @@ def test_odd_numbers_and_names_never_stop_a_report(lab):
         report = Report(database, None, 10)
         html, _ = report.page()
     assert len(report.plots()) > 20
-    assert not re.search("[\x00\u202e]", html.partition("<footer")[0])
+    assert re.findall(".{0,60}[\x00\u202e].{0,20}", html.partition("<footer")[0]) == []

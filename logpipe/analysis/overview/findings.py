@@ -1,6 +1,6 @@
 """The findings that still hold, each told once, and the problems in the logs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,11 +49,21 @@ class Diagnosis(NamedTuple):
 
 
 def diagnoses(findings: Sequence[Finding], current: Sequence[MeasuredRun]) -> list[Diagnosis]:
-    """Merge the findings of the current runs, keeping their order. Older ones may be mended."""
+    """Merge the findings of the current runs; those of older builds may have been mended.
+
+    They keep their order, but each model's first comes before any model's second, which is often
+    the same fault seen from another side.
+    """
     runs = {run.name: run for run in current}
     alike = defaultdict(list)
     for finding in findings:
         if run := runs.get(finding.run):
             key = finding.severity, finding.code, finding.subject
             alike[*key, run.source, run.labels.get("model")].append(finding)
-    return [Diagnosis(each[0], len({finding.run for finding in each})) for each in alike.values()]
+    told: Counter[tuple[object, ...]] = Counter()
+    ranked = []
+    for (severity, _, _, *model), each in alike.items():
+        told[severity, *model] += 1
+        diagnosis = Diagnosis(each[0], len({finding.run for finding in each}))
+        ranked.append(((severity != "warning", told[severity, *model]), diagnosis))
+    return [diagnosis for _, diagnosis in sorted(ranked, key=lambda each: each[0])]

@@ -14,9 +14,10 @@ MOST_SLICES, FEWEST_SLICES = 1000, 25
 _POINTS = 2_000_000  # in the timelines of all runs together, unless that leaves too few slices
 
 # Every sampled series is drawn, but for those that repeat another or describe single buffers.
+# Only the latency tracer times the wait in a queue; what proctime gives for a queue is no wait.
 _DRAWN = """samples > 1 AND kind NOT IN ('nested', 'overhead', 'step')
             AND (kind <> 'pad' OR metric = 'throughput')
-            AND (kind <> 'queue' OR metric IN ('utilization', 'time'))"""
+            AND (kind <> 'queue' OR metric = 'utilization' OR note = 'element-latency')"""
 _LINES = f"""
         SELECT run, kind, metric, name, position, phase, unit, samples,
             count(*) OVER panel AS series,

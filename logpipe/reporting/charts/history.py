@@ -136,7 +136,7 @@ def _words(changes: list[Change], builds: list[str]) -> Iterator[dict[str, Any]]
         sign = -1 if metric_named(change.metric).higher_is_better else 1
         words = (
             f"{sign * change.change:+.1%}",
-            {"step": "at", "drift": "drift to", "suspect": "unconfirmed at"}[change.kind],
+            {"step": "at", "drift": "drift to", "suspect": "new at"}[change.kind],
             theme.literal(change.build, 12),
             f"in {theme.literal(change.layer, 18)}" if change.layer else "",
         )

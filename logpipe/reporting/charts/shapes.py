@@ -19,7 +19,8 @@ class Unit(NamedTuple):
         return [None if value is None else float(f"{value / self.size:.5g}") for value in values]
 
     def title(self, words: str) -> str:
-        return f"{words} ({self.name})" if self.name else words
+        """Spell an axis title. A log can name a metric, so the words are escaped."""
+        return theme.literal(words, 48) + f" ({self.name})" * bool(self.name)
 
 
 PERCENT = Unit("%", 0.01)

@@ -20,7 +20,7 @@ _TITLES = {
     ("layer", "time"): "Layer time",
     ("delegate", "time"): "Delegate time",
     ("shared", "time"): "Time that no single layer owns",
-    ("queue", "time"): "Time in the queue",
+    ("queue", "time"): "Wait in the queue",
     ("queue", "utilization"): "Queue fill",
     ("pad", "throughput"): "Buffer rate",
     ("cpu", "utilization"): "CPU usage",
@@ -155,7 +155,7 @@ def _title(panel: Panel, unit: Unit) -> str:
     which = "that vary most" if kind == "sensor" else "highest"
     which = "lowest and highest" if metric == "throughput" else which
     cut = f", the {len(panel)} {which} of {panel[0].series:,}" * (panel[0].series > len(panel))
-    return f"<b>{unit.title(theme.literal(title, 40))}</b>{cut}"
+    return f"<b>{unit.title(title)}</b>{cut}"
 
 
 def _names(panel: Panel) -> list[str]:

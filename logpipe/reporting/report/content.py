@@ -37,7 +37,7 @@ class Report:
             self._findings[finding.run].append(finding)
         self._problems: dict[str | None, list[Problem]] = defaultdict(list)
         for problem in overview.problems.rows:
-            self._problems[problem.run or problem.path].append(problem)
+            self._problems[problem.run].append(problem)
 
         diagnosed = [each.finding.run for each in overview.diagnoses[: first_screen.MOST_FINDINGS]]
         most_run = sorted(overview.workloads, key=lambda each: -len(each.runs))

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from logpipe import text
+from logpipe.analysis.builds import order_note
 from logpipe.analysis.overview.overview import Overview
 from logpipe.model.labels import format_labels
 from logpipe.rendering.blocks import Headline, Link, Stat
@@ -36,9 +37,16 @@ def verdict(overview: Overview, db: Path) -> Headline:
         lines.append(f"{len(others):,} configurations got worse. This is the worst.")
     if checked.verdict == "pass" and (standing := _standing_regressions(overview)):
         lines.append(f"It still has {text.counted(standing, 'earlier regression')}.")
+    if guessed := order_note(overview.builds):
+        lines.append(wording.naming_db(guessed, db))
+    build = overview.builds[-1].name
+    if found:
+        device = found.devices[0] if len(found.devices) == 1 else None
+        runs = wording.filter_link(build=build, device=device, model=found.row.labels.get("model"))
+        links.insert(0, Link("Show its runs", runs))
     return Headline(
         "verdict",
-        f"Build {overview.builds[-1].name} {_ANSWERS[checked.verdict]}",
+        f"Build {build} {_ANSWERS[checked.verdict]}",
         tag=summary.verdict,
         tone=headline.TONES[checked.verdict],
         lines=lines,
