@@ -1,12 +1,12 @@
 """NNShark's live log: a display that was sampled ten times a second, and a row per buffer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
 from logpipe.formats import limits
 from logpipe.formats.api import File, ParseContext
-from logpipe.formats.common.chunks import line_chunks
+from logpipe.formats.common.chunks import Chunk, line_chunks
 from logpipe.formats.gstreamer import live_index
 from logpipe.formats.gstreamer.live_chunk import (
     LEVEL,
@@ -47,7 +47,7 @@ def read(context: ParseContext, names: File, log: File | None, buffer_files: Seq
 
 def _read_log(context: ParseContext, run: Run, file: File, index: Index) -> ParsedLive:
     parser = partial(parse_log, sink=context.sink)
-    chunks = list(line_chunks(file, context.chunk_bytes))
+    chunks = list(_chunks(context, file))
     whole = ParsedLive()
     seen: set[Key] = set()
     for chunk, part in zip(chunks, context.map(parser, chunks), strict=True):
@@ -79,7 +79,7 @@ def _read_buffers(
 ) -> dict[str, Samples]:
     """Read the samples of each pad, by the pad's spelling in `log_metadata`."""
     parser = partial(parse_buffers, sink=context.sink, start_ms=index.start_ms)
-    chunks = [c for file in files for c in line_chunks(file, context.chunk_bytes)]
+    chunks = [c for file in files for c in _chunks(context, file)]
     wholes = {file: ParsedLive() for file in files}
     for chunk, part in zip(chunks, context.map(parser, chunks), strict=True):
         _append(wholes[chunk.file], part)
@@ -89,6 +89,11 @@ def _read_buffers(
         for samples in whole.samples.values():
             found[file.name.removeprefix(BUFFER_PREFIX)] = samples
     return found
+
+
+def _chunks(context: ParseContext, file: File) -> Iterator[Chunk]:
+    """Cut smaller chunks than usual, as these lines are short and memory grows with their count."""
+    return line_chunks(file, 1 + context.chunk_bytes // 4)
 
 
 def _append(whole: ParsedLive, part: ParsedLive) -> None:
