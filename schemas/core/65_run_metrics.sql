@@ -25,14 +25,11 @@ SELECT
     unnest([power_w, energy_mj]) AS value
 FROM _logpipe.energy
 UNION ALL BY NAME
--- A run whose buffers were counted and none lost has one row, named `all`.
-SELECT DISTINCT
-    run, 'dropped' AS metric, if(dropped > 0, name, 'all') AS name,
-    if(dropped > 0, dropped / buffers_in, 0) AS value
+-- An element that lost nothing has a row too, or its good runs would be missing from a mean.
+SELECT run, 'dropped' AS metric, name, if(dropped > 0, dropped / buffers_in, 0) AS value
 FROM _logpipe.stages
 JOIN _logpipe.runs USING (run_id)
 WHERE dropped IS NOT NULL
-QUALIFY dropped > 0 OR max(dropped) OVER (PARTITION BY run) = 0
 UNION ALL BY NAME
 SELECT run, 'memory_' || kind AS metric, kind AS name, peak_bytes AS value
 FROM _logpipe.memory

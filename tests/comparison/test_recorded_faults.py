@@ -49,3 +49,9 @@ def test_budgets_on_drops_and_deadlines(compare):
     late = {"metric": "missed_deadline", "deadline": "50 ms"}
     assert verdict("tail-latency", **late, max="5%") == ["regression"]
     assert verdict("tail-latency", **late, max="7%") == ["pass"]
+
+
+def test_a_budget_on_drops_is_met_by_an_element_that_lost_nothing(compare):
+    limits = [{"metric": "dropped", "name": "nms", "max": "1%"}]
+    checks = compare("tail-latency", "b", limits=limits).checks
+    assert [check.verdict for check in checks if check.kind == "budget"] == ["pass"]

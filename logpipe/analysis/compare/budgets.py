@@ -37,11 +37,8 @@ def check(limit: LimitEntry, groups: Sequence[Group], warnings: list[str]) -> li
         if not (values := _values(runs, limit, by_run)):
             unmeasured.append(runs[0])
         for key, found in values.items():
-            seen.append(
-                value := geometric_mean(found)
-                if unit != "share" and min(found) > 0
-                else fmean(found)
-            )
+            value = geometric_mean(found) if unit != "share" and min(found) > 0 else fmean(found)
+            seen.append(value)
             short += [run for run in runs if run.passes.get(key.name, P90_PASSES) < P90_PASSES]
             if _beyond(value, limit):
                 title = _title(limit, key.name, with_name=len(values) > 1 or bool(limit.name))

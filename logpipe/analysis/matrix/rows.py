@@ -52,6 +52,8 @@ def _is_redundant(key: MetricKey, runs: Sequence[MeasuredRun]) -> bool:
     if key.metric == "latency_mean":
         p50 = MetricKey("latency_p50", key.name)
         return all(p50 in run.values for run in runs if key in run.values)
+    if key.metric == "dropped":
+        return not any(run.values.get(key) for run in runs)
     return key.metric in ("layer_time", "latency_p99")  # `group_rows` adds up the layers
 
 
@@ -75,7 +77,8 @@ def _with_best(
         ((value, at) for at, value in enumerate(row.values) if value and columns[at].competes),
         reverse=higher_is_better,
     )
-    if len(ranked) < 2 or ranked[0][0] == ranked[1][0]:
+    lossless = row.unit == "share" and 0 in row.values  # which leaves no margin to state
+    if len(ranked) < 2 or ranked[0][0] == ranked[1][0] or lossless:
         return row
     (best, winner), (second, runner_up) = ranked[:2]
     own, other = samples[winner], samples[runner_up]

@@ -1,3 +1,0 @@
--- How busy or full each resource was.
-
-
