@@ -11,7 +11,7 @@ MISSING = "-"
 
 
 def storable(text: str) -> str:
-    """Valid Unicode. A file name or argument that is not keeps its bytes as escapes."""
+    """Return valid Unicode. The invalid bytes of a file name or argument become escapes."""
     if text.isascii():
         return text
     try:
@@ -21,17 +21,17 @@ def storable(text: str) -> str:
 
 
 def for_terminal(text: str) -> str:
-    """One line that cannot move the cursor, change colours or set a window title."""
+    """Return one line that cannot move the cursor, change colours or set a window title."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def for_markdown(text: str) -> str:
-    """One line with no markup, link or mention."""
+    """Return one line with no markup, link or mention."""
     return _MARKDOWN.sub(r"\\\g<0>", for_terminal(text))
 
 
 def for_spreadsheet(text: str) -> str:
-    """A cell that a spreadsheet will not take for a formula."""
+    """Return a cell that a spreadsheet will not take for a formula."""
     text = for_terminal(text)
     return "'" + text if text.lstrip().startswith(_FORMULA) else text
 
@@ -45,7 +45,7 @@ def sql_identifier(text: str) -> str:
 
 
 def figure(value: float) -> str:
-    """Three significant digits or more, and never an exponent."""
+    """Write three significant digits or more, and never an exponent."""
     size = abs(value)
     if size == 0 or size >= 100:
         return f"{value:,.0f}"
@@ -70,6 +70,24 @@ def size(value: float | None) -> str:
 
 def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
+
+
+def quantity(value: float | None, unit: str) -> str:
+    """Write a value in any unit of the views."""
+    if value is None:
+        return MISSING
+    if show := {"ms": milliseconds, "bytes": size, "share": percent}.get(unit):
+        return show(value)
+    return figure(value) + {"1/s": "/s", "count": "", "number": ""}.get(unit, f" {unit}")
+
+
+def signed_ms(value: float) -> str:
+    return ("+" if value > 0 else "") + milliseconds(value)
+
+
+def natural_key(name: str | None) -> str:
+    """Return the sort key that puts cam-9 before cam-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name or "")
 
 
 def counted(amount: int, noun: str) -> str:

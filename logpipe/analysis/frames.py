@@ -1,15 +1,12 @@
 """The slowest passes of each run, with their causes, and how many passes miss a deadline."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from logpipe.errors import UsageError
+from logpipe.model.units import UNITS, parse_quantity
 from logpipe.store.database import Database
-
-_DURATION = re.compile(r"\s*([0-9]{0,12}\.?[0-9]{1,20})\s*(us|ms|s|)\s*")
-_MS_PER_UNIT = {"us": 1e-3, "ms": 1, "": 1, "s": 1e3}
 
 
 @dataclass(frozen=True)
@@ -85,10 +82,9 @@ def slowest_frames(database: Database, chosen: str, k: int) -> list[Frame]:
 def deadline_in_ms(given: str | float | None) -> float | None:
     if given is None:
         return None
-    found = _DURATION.fullmatch(str(given))
-    if not found or not float(found[1]):
+    if not (ms := parse_quantity(str(given), {**UNITS["ms"], "": 1})):
         raise UsageError(f"a deadline is a time above 0, such as 33ms or 0.5s, not {given!r}.")
-    return float(found[1]) * _MS_PER_UNIT[found[2]]
+    return ms
 
 
 def as_rows(frames: Sequence[Frame], paths: Sequence[PathSummary]) -> list[dict[str, Any]]:

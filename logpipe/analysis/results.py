@@ -2,13 +2,12 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Generic, TypeVar
 
 from logpipe.store.database import Database
-from logpipe.text import sql_literal
+from logpipe.store.selection import quoted
 
 Row = TypeVar("Row")
 RUNS = "$runs"  # stands in a query for the condition that picks the runs
@@ -38,21 +37,3 @@ class PerRun(Generic[Row]):
     def __getitem__(self, run: str) -> Result[Row]:
         rows = self._rows.get(run, [])
         return Result(rows, self._sql.replace(RUNS, f"run = {quoted(run)}") if rows else "")
-
-
-def among(runs: Iterable[str]) -> str:
-    """Write the condition that picks these runs from any view."""
-    return f"run IN ({', '.join(map(quoted, runs))})"
-
-
-def quoted(text: str) -> str:
-    """Write an SQL string with no control character, so that it survives a copy from a page."""
-    if text.isprintable():
-        return sql_literal(text)
-    pieces: list[str] = []
-    for printable, characters in groupby(text, str.isprintable):
-        if printable:
-            pieces.append(sql_literal("".join(characters)))
-        else:
-            pieces += (f"chr({ord(character)})" for character in characters)
-    return " || ".join(pieces)

@@ -7,6 +7,7 @@ can turn into another exception or be swallowed.
 import _thread
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -16,6 +17,7 @@ from types import FrameType
 
 EXIT_CODE = 130
 CLEAN_UP_SECONDS = 60  # a lock that the interrupt left held must not hang the command
+_GRACE_SECONDS = 0.4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _received: list[int] = []
 
@@ -37,6 +39,35 @@ def exiting_on_signal() -> Iterator[None]:
             # whatever the exit code. Another `exec` clears that note.
             exec("")
             sys.exit(EXIT_CODE)
+
+
+@contextmanager
+def exiting_without_clean_up() -> Iterator[None]:
+    """Exit soon after Ctrl-C, even from a join in which DuckDB never looks for one.
+
+    Python runs no signal handler until DuckDB returns, but it does write to the wake-up socket.
+    Use it only around work that writes nothing.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    ours, theirs = socket.socketpair()
+    theirs.setblocking(False)
+
+    def watch() -> None:
+        with ours:
+            while received := ours.recv(1):
+                if received[0] in _SIGNALS:
+                    time.sleep(_GRACE_SECONDS)
+                    os._exit(EXIT_CODE)
+
+    threading.Thread(target=watch, daemon=True).start()
+    before = signal.set_wakeup_fd(theirs.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(before)
+        theirs.close()
 
 
 def raise_if_interrupted() -> None:

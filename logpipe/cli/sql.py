@@ -1,17 +1,12 @@
 """`logpipe sql`. Its result can be larger than memory, so it is printed as it is fetched."""
 
-import os
-import signal
-import socket
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
+from logpipe.cli.interrupt import exiting_without_clean_up
 from logpipe.cli.options import Db, Format, OutputFormat
 from logpipe.cli.output import emit, emit_rows, say
 from logpipe.defaults import STANDARD_INPUT
@@ -20,7 +15,6 @@ from logpipe.rendering.tables import Column, Row
 
 TERMINAL_ROWS = 1_000
 _ROWS_AT_ONCE = 10_000
-_GRACE_SECONDS = 0.4
 
 
 def sql(
@@ -46,7 +40,7 @@ def sql(
 
     if query == STANDARD_INPUT:
         query = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    with _ended_by_ctrl_c(), user_sql.connection_for(query, db) as connection:
+    with exiting_without_clean_up(), user_sql.connection_for(query, db) as connection:
         result = connection.execute(query)
         names = user_sql.unique_names(column[0] for column in result.description)
 
@@ -95,32 +89,3 @@ def _columns(rows: Sequence[Row], names: Sequence[str]) -> list[Column]:
 
     numbers = {name for name in names if any(is_number(row[name]) for row in rows)}
     return [Column(name, name, tables.plain if name in numbers else None) for name in names]
-
-
-@contextmanager
-def _ended_by_ctrl_c() -> Iterator[None]:
-    """Exit soon after Ctrl-C, even from a join in which DuckDB never looks for one.
-
-    Python runs no signal handler until DuckDB returns, but it does write to the wake-up socket.
-    Nothing is being written, so there is nothing to clean up.
-    """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    ours, theirs = socket.socketpair()
-    theirs.setblocking(False)
-
-    def watch() -> None:
-        with ours:
-            while received := ours.recv(1):
-                if received[0] in (signal.SIGINT, signal.SIGTERM):
-                    time.sleep(_GRACE_SECONDS)
-                    os._exit(130)
-
-    threading.Thread(target=watch, daemon=True).start()
-    before = signal.set_wakeup_fd(theirs.fileno())
-    try:
-        yield
-    finally:
-        signal.set_wakeup_fd(before)
-        theirs.close()

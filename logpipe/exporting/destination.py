@@ -13,8 +13,7 @@ import duckdb
 from logpipe.errors import DISK_FULL, LogpipeError, UsageError
 from logpipe.files import cannot_write
 from logpipe.store.database import Database
-from logpipe.store.selection import literal
-from logpipe.text import storable
+from logpipe.text import sql_literal, storable
 
 MEMORY_LIMIT = "400MB"
 _DISK_FULL = re.compile(f"{DISK_FULL}|max_temp_directory_size")
@@ -61,7 +60,7 @@ def spilling_to(folder: Path, database: Database) -> Iterator[None]:
         prefix=".logpipe-export-", dir=folder, ignore_cleanup_errors=True
     ) as scratch:
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
-        database.execute(f"SET temp_directory = {literal(os.path.join(scratch, 'spill'))}")
+        database.execute(f"SET temp_directory = {sql_literal(os.path.join(scratch, 'spill'))}")
         yield
 
 

@@ -12,7 +12,8 @@ from logpipe.exporting import destination
 from logpipe.files import replacing
 from logpipe.store import schema
 from logpipe.store.database import Database, open_read_only
-from logpipe.store.selection import Where, literal, selected
+from logpipe.store.selection import Where, selected
+from logpipe.text import sql_literal
 
 _MARK = "logpipe_view"  # a key in each file's metadata, by which a later export knows it
 
@@ -44,7 +45,7 @@ def _write(database: Database, runs: str, folder: Path, files: dict[str, Path]) 
         drafts = {view: stack.enter_context(replacing(file)) for view, file in files.items()}
         return {
             view: database.value(
-                f"COPY ({_rows_of(database, view, runs)}) TO {literal(str(draft))} "
+                f"COPY ({_rows_of(database, view, runs)}) TO {sql_literal(str(draft))} "
                 f"(FORMAT parquet, COMPRESSION zstd, KV_METADATA {{{_MARK}: '{view}'}})"
             )
             for view, draft in drafts.items()

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from logpipe.model.problems import Code, Problem
-from logpipe.text import storable
+from logpipe.text import natural_key, storable
 
 TOOL_FOLDERS = {".git", ".hg", ".svn", "__MACOSX"}
 _COMPRESSION_SUFFIX = re.compile(r"\.(gz|zst|xz|bz2)$", re.IGNORECASE)
@@ -153,7 +153,7 @@ class Walk:
 
 def natural_order(name: str) -> tuple[str, str]:
     """Return a key that sorts 9 before 10, so that earlier builds are stored first."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
+    return natural_key(name), name
 
 
 def unreadable(error: Exception) -> Problem:

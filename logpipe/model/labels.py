@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 
 from logpipe.errors import UsageError
 from logpipe.text import storable
@@ -27,7 +28,7 @@ def is_label_key(key: str) -> bool:
 
 
 def checked_labels(labels: Mapping[str, object]) -> dict[str, str]:
-    """Labels as they are stored, or an error for a key that cannot be one."""
+    """Return labels as they are stored. An invalid key raises."""
     for key in labels:
         if not is_label_key(key):
             raise UsageError(
@@ -38,13 +39,14 @@ def checked_labels(labels: Mapping[str, object]) -> dict[str, str]:
 
 
 def wildcard_regex(pattern: str) -> str:
-    """Translate a filter's value, in which `*` is the only wildcard, for Python and for DuckDB."""
+    """Translate a filter's value, in which `*` is the only wildcard, for DuckDB."""
     escaped = re.sub(r"[\\.+?^$|(){}\[\]]", r"\\\g<0>", pattern)
     return "(?s)" + re.sub(r"\*+", ".*", escaped)
 
 
 def matches(pattern: str, value: str) -> bool:
-    return bool(re.fullmatch(wildcard_regex(pattern), value))
+    """Match a whole value against a pattern in which `*` is the only wildcard."""
+    return fnmatchcase(value, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def format_labels(labels: Mapping[str, str]) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from logpipe.analysis.compare.wording import amount, group_title, signed_ms, telling
 from logpipe.analysis.history.result import Cause, Change, History
+from logpipe.analysis.titles import distinguishing, group_title, metric_title
 from logpipe.model.metrics import metric_named
 from logpipe.rendering.tables import Column, as_terminal, wrapped
-from logpipe.text import counted, listed
+from logpipe.reporting import percentages
+from logpipe.text import counted, listed, quantity, signed_ms
 
 _OFFSET = 1.5  # a layer that moved this many times as far as the whole was offset by the rest
 
@@ -35,12 +36,12 @@ def table_rows(history: History) -> list[dict[str, Any]]:
     shared = set.intersection(*labels) if labels else set()
     return [
         {
-            "group": group_title(lead.source, telling(lead.labels, shared)),
+            "group": group_title(lead.source, distinguishing(lead.labels, shared)),
             "kind": lead.kind,
             "when": _when(lead),
             "devices": listed(cause.devices, 3) or None,
             "metric": _metric(lead, history),
-            "change": _size(lead),
+            "change": percentages.with_interval(lead.metric, lead.change, lead.low, lead.high),
             "layer": _layer(lead),
             "notes": "; ".join(_notes(cause)) or None,
         }
@@ -69,9 +70,10 @@ def sentence(cause: Cause) -> str:
         "drift": "drifting over builds",
         "suspect": "too new to call a step, since",
     }
-    levels = f"{amount(lead.before, lead.unit)} to {amount(lead.after, lead.unit)}"
+    levels = f"{quantity(lead.before, lead.unit)} to {quantity(lead.after, lead.unit)}"
+    change = percentages.signed(lead.metric, lead.change)
     parts = [
-        f"{what}{on}: {metric_named(lead.metric).title} {_percent(lead, lead.change)}% ({levels})",
+        f"{what}{on}: {metric_title(lead.metric, lead.name)} {change} ({levels})",
         f"{when[lead.kind]} {'' if lead.kind == 'drift' else 'build '}{_when(lead)}",
         *([f"in {_layer(lead)}"] if lead.layer else []),
     ]
@@ -88,9 +90,8 @@ def summary(history: History) -> str:
     builds = f"{len(history.builds):,} builds, {history.builds[0]} to {history.builds[-1]}"
     if not history.causes:
         return f"No step or drift in {builds}."
-    leads = [cause.lead for cause in history.causes]
-    worse = sum(each.standing and each.change > 0 and each.kind != "suspect" for each in leads)
-    return f"{counted(len(leads), 'change')} in {builds}; {counted(worse, 'standing regression')}."
+    worse = counted(history.standing_regressions, "standing regression")
+    return f"{counted(len(history.causes), 'change')} in {builds}; {worse}."
 
 
 def _when(change: Change) -> str:
@@ -101,17 +102,7 @@ def _metric(change: Change, history: History) -> str:
     """Name the path or sink too, where the configuration has several."""
     own = (change.source, change.labels, change.metric)
     several = sum((each.source, each.labels, each.metric) == own for each in history.trends) > 1
-    return metric_named(change.metric).title + (f" {change.name}" if several else "")
-
-
-def _percent(change: Change, share: float) -> str:
-    """Show the change of the value itself, so that a throughput that fell reads as a minus."""
-    return f"{-share * 100 if metric_named(change.metric).higher_is_better else share * 100:+.1f}"
-
-
-def _size(change: Change) -> str:
-    low, high = sorted((_percent(change, change.low), _percent(change, change.high)), key=float)
-    return f"{_percent(change, change.change)}% [{low}, {high}]"
+    return metric_title(change.metric, change.name, with_name=several)
 
 
 def _layer(change: Change) -> str | None:

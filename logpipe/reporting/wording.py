@@ -9,20 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from logpipe import text
-from logpipe.analysis.compare.wording import amount
 from logpipe.analysis.overview.workloads import Workload
 from logpipe.defaults import DATABASE
 from logpipe.model.labels import format_labels
 from logpipe.rendering import labels
+from logpipe.text import quantity
 
 _COMMAND = re.compile(r"\blogpipe (builds|check|compare|frames|history|matrix|problems|runs|top)\b")
-
-
-def quantity(value: float | None, unit: str) -> str:
-    if value is None:
-        return text.MISSING
-    return text.figure(value) if unit in ("count", "number") else amount(value, unit)
 
 
 def spread(values: Sequence[float], unit: str) -> str:
@@ -32,11 +25,6 @@ def spread(values: Sequence[float], unit: str) -> str:
         return end
     number, _, shown_unit = start.replace("/s", " /s").partition(" ")
     return f"{number if end.replace('/s', ' /s').endswith(f' {shown_unit}') else start} to {end}"
-
-
-def natural(name: str | None) -> str:
-    """Give the sort key that puts cam-9 before cam-10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name or "")
 
 
 @dataclass(frozen=True)

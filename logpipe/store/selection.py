@@ -1,6 +1,7 @@
 """`--where` filters, as SQL that a user can read and paste."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import groupby
 
 from logpipe.errors import LogpipeError
 from logpipe.model.labels import BUILT_IN, format_labels, wildcard_regex
@@ -9,27 +10,26 @@ from logpipe.text import listed, sql_literal
 
 Where = Mapping[str, str]
 _VALUES_SHOWN = 12
-literal = sql_literal
 
 
 def column(key: str) -> str:
-    """What a filter's key means in the view `runs`."""
-    return key if key in BUILT_IN else f"labels[{literal(key)}]"
+    """Write the column of the view `runs` that a filter's key names."""
+    return key if key in BUILT_IN else f"labels[{sql_literal(key)}]"
 
 
 def condition(where: Where | None) -> str:
-    """A condition on the view `runs`. `*` is the only wildcard."""
+    """Write a condition on the view `runs`. `*` is the only wildcard."""
     terms = []
     for key, value in (where or {}).items():
         if "*" in (text := str(value)):
-            terms.append(f"regexp_full_match({column(key)}, {literal(wildcard_regex(text))})")
+            terms.append(f"regexp_full_match({column(key)}, {sql_literal(wildcard_regex(text))})")
         else:
-            terms.append(f"{column(key)} = {literal(text)}")
+            terms.append(f"{column(key)} = {sql_literal(text)}")
     return " AND ".join(terms) or "true"
 
 
 def selected(database: Database, where: Where | None) -> str:
-    """A condition on any view's `run`. A filter that matches nothing is an error."""
+    """Write a condition on any view's `run`. A filter that matches nothing is an error."""
     if not where:
         return "true"
     if not database.value(f"SELECT count(*) FROM runs WHERE {condition(where)}"):
@@ -37,6 +37,24 @@ def selected(database: Database, where: Where | None) -> str:
             f"no run matches {format_labels(where)}. {_what_exists(database, where)}"
         )
     return f"run IN (SELECT run FROM runs WHERE {condition(where)})"
+
+
+def among(runs: Iterable[str]) -> str:
+    """Write the condition that picks these runs from any view."""
+    return f"run IN ({', '.join(map(quoted, runs))})"
+
+
+def quoted(text: str) -> str:
+    """Write an SQL string with no control character, so that it survives a copy from a page."""
+    if text.isprintable():
+        return sql_literal(text)
+    pieces: list[str] = []
+    for printable, characters in groupby(text, str.isprintable):
+        if printable:
+            pieces.append(sql_literal("".join(characters)))
+        else:
+            pieces += (f"chr({ord(character)})" for character in characters)
+    return " || ".join(pieces)
 
 
 def _what_exists(database: Database, where: Where) -> str:

@@ -14,7 +14,7 @@ from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import Database
 from logpipe.store.edits import delete_runs
 from logpipe.store.models import replace_models
-from logpipe.store.selection import literal
+from logpipe.text import sql_literal
 
 MEMORY_LIMIT = "96MB"  # DuckDB fills it with what it has written, so it sets the peak
 _MOST_THREADS = 4  # each needs its share of that memory
@@ -49,7 +49,7 @@ class Writer:
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
         threads = min(database.value("SELECT current_setting('threads')"), _MOST_THREADS)
         database.execute(f"SET threads = {threads}")
-        database.execute(f"SET temp_directory = {literal(str(scratch / 'spill'))}")
+        database.execute(f"SET temp_directory = {sql_literal(str(scratch / 'spill'))}")
         database.execute("SET checkpoint_threshold = '128MB'")
 
     def write(

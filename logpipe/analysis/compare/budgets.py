@@ -9,17 +9,18 @@ from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.limits_file import LimitEntry
 from logpipe.analysis.compare.pairing import Group
 from logpipe.analysis.compare.result import Check
-from logpipe.analysis.compare.wording import amount, metric_title
 from logpipe.analysis.configurations import P90_PASSES, layer_sum, usable
+from logpipe.analysis.titles import metric_title
 from logpipe.model.metrics import METRICS, MetricKey
-from logpipe.text import sql_literal
+from logpipe.store.selection import among
+from logpipe.text import quantity
 
 
 def check(limit: LimitEntry, groups: Sequence[Group], warnings: list[str]) -> list[Check]:
     """Hold each device's candidate runs to a budget."""
     bounds = {"at least": limit.min, "at most": limit.max}
     unit = METRICS[limit.metric].unit
-    budget = " and ".join(f"{w} {amount(v, unit)}" for w, v in bounds.items() if v is not None)
+    budget = " and ".join(f"{w} {quantity(v, unit)}" for w, v in bounds.items() if v is not None)
     covered = [
         (group, cell, runs)
         for group in groups
@@ -42,7 +43,7 @@ def check(limit: LimitEntry, groups: Sequence[Group], warnings: list[str]) -> li
             short += [run for run in runs if run.passes.get(key.name, P90_PASSES) < P90_PASSES]
             if _beyond(value, limit):
                 title = _title(limit, key.name, with_name=len(values) > 1 or bool(limit.name))
-                message = f"{title} is {amount(value, unit)}, and its budget is {budget}"
+                message = f"{title} is {quantity(value, unit)}, and its budget is {budget}"
                 checks.append(check_on(group, cell, "budget", "regression", message))
     title = _title(limit, limit.name or "", with_name=bool(limit.name))
     if not seen:
@@ -52,14 +53,14 @@ def check(limit: LimitEntry, groups: Sequence[Group], warnings: list[str]) -> li
         warnings.append(f"{limit} could not be checked on runs such as {unmeasured[0].title}.")
     if short and limit.metric in ("latency_p90", "latency_p99"):
         warnings.append(f"{limit} rests on under {P90_PASSES} samples in {short[0].title}.")
-    nearest = amount(max(seen) if limit.max is not None else min(seen), unit)
+    nearest = quantity(max(seen) if limit.max is not None else min(seen), unit)
     message = f"{title} is {nearest} at worst, and its budget is {budget}"
     return checks or [Check(None, limit.where, None, "budget", "pass", message)]
 
 
 def _title(limit: LimitEntry, name: str, *, with_name: bool) -> str:
     title = metric_title(limit.metric, name, with_name=with_name)
-    return f"{title} ({amount(limit.deadline, 'ms')})" if limit.deadline else title
+    return f"{title} ({quantity(limit.deadline, 'ms')})" if limit.deadline else title
 
 
 def _missed_deadlines(
@@ -70,7 +71,7 @@ def _missed_deadlines(
     for run, path, share in runs[0].side.database.execute(
         f"SELECT run, name, avg((value > {deadline_ms})::INTEGER) FROM samples "
         "WHERE kind = 'path' AND metric = 'latency' "
-        f"AND run IN ({', '.join(sql_literal(run.name) for run in runs)}) GROUP BY ALL"
+        f"AND {among(run.name for run in runs)} GROUP BY ALL"
     ):
         found[run][MetricKey("missed_deadline", path)] = share
     return found

@@ -8,8 +8,8 @@ from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.measured import Measured
 from logpipe.analysis.compare.pairing import PROFILED, Cell, Group, is_profiled, side_keys
 from logpipe.analysis.compare.result import Coverage
-from logpipe.analysis.compare.wording import group_title, metric_title, telling
 from logpipe.analysis.configurations import ASSUMED_LABELS, usable
+from logpipe.analysis.titles import distinguishing, group_title, metric_title
 from logpipe.model.metrics import MetricKey
 from logpipe.text import counted, listed
 
@@ -40,25 +40,25 @@ def coverage(figures: Mapping[Group, Sequence[Measured]]) -> Coverage:
 
 
 def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str]) -> list[str]:
-    """One sentence per kind of trouble, followed by the places where it was met."""
+    """Write one sentence for each kind of caveat, followed by the places that it applies to."""
     places: dict[str, dict[str, None]] = defaultdict(dict)
     shared = set.intersection(*(set(group.labels.items()) for group in figures))
     for group, measured in figures.items():
-        title = group_title(group.source, telling(group.labels, shared))
+        title = group_title(group.source, distinguishing(group.labels, shared))
         for side, devices in _unpaired(group).items():
             on = f" on {listed(devices, 10)}" if any(devices) else ""
             places[f"Only in {side}, so not compared"][title + on] = None
         for cell in group.cells:
             here = f"{title} on {cell.device}" if cell.device else title
             if (old := usable(cell.baseline)) and (new := usable(cell.candidate)):
-                for trouble in (*_unlike(old, new, ignore), *_gaps(cell, old, new, measured)):
-                    places[trouble][here] = None
+                for caveat in (*_unlike(old, new, ignore), *_gaps(cell, old, new, measured)):
+                    places[caveat][here] = None
             for run in _runs(cell):
-                for trouble, place in _of_run(run, cell.paired):
-                    places[trouble][place] = None
+                for caveat, place in _of_run(run, cell.paired):
+                    places[caveat][place] = None
     for key in _lone_differences(figures):
         places["To pair groups that differ in one label"][f"--ignore-label {key}"] = None
-    return [f"{trouble}: {listed(list(where), 3, '; ')}." for trouble, where in places.items()]
+    return [f"{caveat}: {listed(list(where), 3, '; ')}." for caveat, where in places.items()]
 
 
 def _runs(cell: Cell) -> list[ComparedRun]:
@@ -66,7 +66,7 @@ def _runs(cell: Cell) -> list[ComparedRun]:
 
 
 def _unpaired(group: Group) -> dict[str, list[str]]:
-    """The devices that only one side has, by the name of that side."""
+    """List the devices that only one side has, by the name of that side."""
     devices = defaultdict(list)
     for cell in group.cells:
         if not cell.paired:
@@ -75,7 +75,7 @@ def _unpaired(group: Group) -> dict[str, list[str]]:
 
 
 def _lone_differences(groups: Collection[Group]) -> Iterator[str]:
-    """Labels that alone keep a source's only group in one side from its only group in the other."""
+    """Find a source's one group on each side, and yield the only label in which they differ."""
     by_source = defaultdict(list)
     for group in groups:
         by_source[group.source].append(group)
@@ -89,8 +89,7 @@ def _lone_differences(groups: Collection[Group]) -> Iterator[str]:
 
 def _of_run(run: ComparedRun, paired: bool) -> Iterator[tuple[str, str]]:
     if run.status == "failed":
-        reason = run.problems.get("run_failed", "no reason logged").rstrip(".")
-        yield "Failed, and left out of the figures", f"{run.title} ({reason})"
+        yield "Failed, and left out of the figures", f"{run.title} ({run.failure})"
     elif paired:
         if run.status == "partial":
             yield "Cut short, and counted as far as logged", run.title

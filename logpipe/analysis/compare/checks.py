@@ -27,19 +27,18 @@ def check_on(group: Group, cell: Cell, kind: CheckKind, verdict: Verdict, messag
 def _new_failure(cell: Cell) -> str | None:
     failed = [run for run in cell.candidate if run.status == "failed"]
     worked = len(usable(cell.baseline))
-    # Where the baseline fails now and then too, only failing every time is news.
+    # Where the baseline fails now and then too, only failing every time is a regression.
     if failed and (worked == len(cell.baseline) or (worked and not usable(cell.candidate))):
-        reason = failed[0].problems.get("run_failed", "no reason logged").rstrip(".")
         total = len(cell.candidate)
         share = f"{len(failed)} of {total} runs" if total > 1 else "the run"
-        return f"{share} failed ({failed[0].title}: {reason})"
+        return f"{share} failed ({failed[0].title}: {failed[0].failure})"
     return None
 
 
 def _lost_delegate(old: Sequence[ComparedRun], new: Sequence[ComparedRun]) -> str | None:
     def least(runs: Sequence[ComparedRun]) -> ComparedRun | None:
-        told = [run for run in runs if run.delegation]
-        return min(told, key=lambda run: _TAKEN[run.delegation or ""], default=None)
+        known = [run for run in runs if run.delegation]
+        return min(known, key=lambda run: _TAKEN[run.delegation or ""], default=None)
 
     before, after = least(old), least(new)
     if not (old and after and after.delegation):

@@ -13,12 +13,16 @@ from logpipe.text import counted
 # Drift is a line through the logarithms that rises or falls this far, and explains this much.
 _DRIFT_CHANGE, _DRIFT_R2, _DRIFT_SAMPLES = 0.1, 0.25, 20
 
-_CHOSEN = "run IN (FROM chosen)"
-_LAYERS = f"""
-    CREATE OR REPLACE TEMP TABLE layers AS
-    SELECT run, layer, steady_ms AS mean_ms, p50_ms,
-        row_number() OVER (PARTITION BY run, layer ORDER BY position, kind) AS nth
-    FROM layer_time WHERE {_CHOSEN} AND mean_ms IS NOT NULL"""
+_LAYER_NAMES = """
+    SELECT run, sum(hash(layer)) FROM _logpipe.layer_time
+    WHERE {chosen} AND steady_ms IS NOT NULL
+    GROUP BY run"""
+# Where passes are not timed, the slowest layer shows a drift instead.
+_SLOWEST_LAYER = """metric = 'time' AND (run, name) IN (
+    SELECT run, arg_max(layer, steady_ms) FROM _logpipe.layer_time
+    ANTI JOIN (FROM latency WHERE n > 0) USING (run)
+    WHERE {chosen}
+    GROUP BY run)"""
 _DRIFT = f"""
     SELECT run, exp(regr_slope(y, x) * (max(x) - min(x))) - 1 AS drift
     FROM (
@@ -45,6 +49,11 @@ class ComparedRun(MeasuredRun):
         """Its name in messages. The runs of two temporary databases may share their names."""
         return self.side.prefix + self.name
 
+    @property
+    def failure(self) -> str:
+        """Why it failed, as a phrase."""
+        return self.problems.get("run_failed", "no reason logged").rstrip(".")
+
 
 def load(*sides: Side) -> list[list[ComparedRun]]:
     """Load the runs of each side."""
@@ -60,11 +69,11 @@ def load(*sides: Side) -> list[list[ComparedRun]]:
         known.update((run.name, run) for run in runs)
     for database, known in by_database.items():
         either = " OR ".join(f"({side.condition})" for side in sides if side.database is database)
-        database.execute(
-            f"CREATE OR REPLACE TEMP TABLE chosen AS SELECT run FROM runs WHERE {either}"
-        )
-        _add_layers(database, known)
-        _add_trouble(database, known)
+        chosen = f"run IN (SELECT run FROM runs WHERE {either})"
+        for run, names in database.execute(_LAYER_NAMES.format(chosen=chosen)):
+            known[run].layers = names
+        _add_problems(database, known, chosen)
+        _add_drift(database, known, chosen)
     complete_labels([run for runs in found for run in runs])
     return found
 
@@ -87,25 +96,18 @@ def _runs(side: Side) -> list[ComparedRun]:
     ]
 
 
-def _add_layers(database: Database, runs: Mapping[str, ComparedRun]) -> None:
-    database.execute(_LAYERS)
-    for run, names in database.execute(
-        "SELECT run, bit_xor(hash(layer, nth)) FROM layers GROUP BY run"
-    ):
-        runs[run].layers = names
-
-
-def _add_trouble(database: Database, runs: Mapping[str, ComparedRun]) -> None:
+def _add_problems(database: Database, runs: Mapping[str, ComparedRun], chosen: str) -> None:
     for run, code, message in database.execute(
-        f"SELECT run, code, min(message) FROM problems WHERE severity <> 'info' AND {_CHOSEN} "
+        f"SELECT run, code, min(message) FROM problems WHERE severity <> 'info' AND {chosen} "
         "GROUP BY ALL ORDER BY ALL"
     ):
         runs[run].problems[code] = message
-    watched = [f"kind = 'path' AND metric = 'latency' AND {_CHOSEN}"]
+
+
+def _add_drift(database: Database, runs: Mapping[str, ComparedRun], chosen: str) -> None:
+    watched = [f"kind = 'path' AND metric = 'latency' AND {chosen}"]
     if any(run.layers is not None and not run.passes for run in runs.values()):
-        watched.append("""metric = 'time' AND (run, name) IN (
-            SELECT run, arg_max(layer, mean_ms) FROM layers
-            ANTI JOIN (FROM latency WHERE n > 0) USING (run) GROUP BY run)""")
+        watched.append(_SLOWEST_LAYER.format(chosen=chosen))
     for series in watched:
         for run, drift in database.execute(_DRIFT.format(series=series)):
             runs[run].drift = drift

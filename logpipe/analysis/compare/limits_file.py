@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,21 +15,13 @@ from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.model.labels import BUILT_IN, format_labels, matches
 from logpipe.model.metrics import METRICS, MetricKey
+from logpipe.model.units import UNITS, parse_quantity
 
 TAIL_THRESHOLD_PCT = 25  # a 99th percentile is noisier than the rest
 
 LimitsLike = PathLike | Sequence[Mapping[str, Any]]
 
 _BOUNDS = ("threshold_pct", "max", "min")
-_UNITS: Mapping[str, Mapping[str, float]] = {
-    "ms": {"us": 1e-3, "ms": 1, "s": 1e3},
-    "bytes": {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30},
-    "1/s": {"/s": 1, "fps": 1},
-    "share": {"%": 0.01},
-    "W": {"mW": 1e-3, "W": 1},
-    "mJ": {"mJ": 1, "J": 1e3},
-}
-_QUANTITY = re.compile(r"([0-9]+(?:\.[0-9]+)?) *([^0-9. ]+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +96,7 @@ def read(limits: LimitsLike | None) -> list[LimitEntry]:
         raise LogpipeError(f"{path}: {error.strerror}. Check the path of --limits.") from error
     except (ValueError, RecursionError) as error:
         raise LogpipeError(f"{path} is not valid TOML: {error}.") from error
-    _only(document, ["limit"], str(path), "key")
+    _refuse_unknown(document, ["limit"], str(path), "key")
     entries = document.get("limit")
     if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
         raise LogpipeError(f"{path} sets no limit. Begin each one with a line [[limit]].")
@@ -114,19 +105,19 @@ def read(limits: LimitsLike | None) -> list[LimitEntry]:
 
 def check_labels(limits: Sequence[LimitEntry], known: Collection[str]) -> None:
     for limit in limits:
-        _only(limit.where, sorted({*known, *BUILT_IN}), limit.place, "label")
+        _refuse_unknown(limit.where, sorted({*known, *BUILT_IN}), limit.place, "label")
 
 
 def _limit(entry: Mapping[str, Any], place: str) -> LimitEntry:
-    _only(entry, ["metric", "name", "where", "deadline", *_BOUNDS], place, "key")
+    _refuse_unknown(entry, ["metric", "name", "where", "deadline", *_BOUNDS], place, "key")
     metric, where = entry.get("metric"), entry.get("where", {})
     if not isinstance(metric, str):
         raise LogpipeError(f'{place} needs a metric, such as metric = "latency_p50".')
-    _only([metric], list(METRICS), place, "metric")
+    _refuse_unknown([metric], list(METRICS), place, "metric")
     if not isinstance(where, dict) or not all(isinstance(v, str | int) for v in where.values()):
         raise LogpipeError(f'{place}: write labels as where = {{ model = "detector" }}.')
     bounds = {
-        key: _number(entry[key], key, place, {} if "pct" in key else _UNITS[METRICS[metric].unit])
+        key: _number(entry[key], key, place, {} if "pct" in key else UNITS[METRICS[metric].unit])
         for key in _BOUNDS
         if key in entry
     }
@@ -139,22 +130,22 @@ def _limit(entry: Mapping[str, Any], place: str) -> LimitEntry:
         raise LogpipeError(f'{place}: write a path or a sink as name = "cam -> display".')
     if METRICS[metric].unit == "share" and not (bounds.keys() == {"max"} and bounds["max"] < 1):
         raise LogpipeError(f'{place}: {metric} takes a share of the frames, as max = "1%".')
-    deadline = _number(entry.get("deadline", 0), "deadline", place, _UNITS["ms"])
+    deadline = _number(entry.get("deadline", 0), "deadline", place, UNITS["ms"])
     if bool(deadline) != (metric == "missed_deadline"):
         raise LogpipeError(f'{place}: missed_deadline, and it alone, needs deadline = "33 ms".')
     return LimitEntry(place, metric, labels, name=name, deadline=deadline or None, **bounds)
 
 
 def _number(given: object, key: str, place: str, units: Mapping[str, float]) -> float:
-    if isinstance(given, str) and (found := _QUANTITY.fullmatch(given)) and found[2] in units:
-        given = float(found[1]) * units[found[2]]
+    if isinstance(given, str) and (parsed := parse_quantity(given, units)) is not None:
+        given = parsed
     if isinstance(given, int | float) and not isinstance(given, bool) and 0 <= given < 1e30:
         return float(given)
     with_unit = f", or a string with one of the units {', '.join(units)}" if units else ""
     raise LogpipeError(f"{place}: {key} takes a number from 0 up{with_unit}, not {given!r}.")
 
 
-def _only(given: Collection[str], known: Sequence[str], place: str, what: str) -> None:
+def _refuse_unknown(given: Collection[str], known: Sequence[str], place: str, what: str) -> None:
     for word in given:
         if word not in known:
             guess = "".join(f" Did you mean {each}?" for each in get_close_matches(word, known, 1))

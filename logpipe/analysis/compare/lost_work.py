@@ -9,10 +9,11 @@ from logpipe.analysis.compare.measured import Measured
 from logpipe.analysis.compare.pairing import Cell, Group
 from logpipe.analysis.compare.result import Check, Verdict
 from logpipe.analysis.compare.sides import Side
-from logpipe.analysis.compare.wording import amount, metric_title
 from logpipe.analysis.configurations import usable
+from logpipe.analysis.titles import metric_title
 from logpipe.model.metrics import SLOWEST_PAD, TYPICAL_LATENCY, MetricKey
-from logpipe.text import sql_literal
+from logpipe.store.selection import among
+from logpipe.text import quantity
 
 ARROW = " -> "  # between the source and the sink in the name of a pipeline's path
 
@@ -47,11 +48,11 @@ def lost(group: Group, figures: Sequence[Measured]) -> Iterator[Check]:
             message = f"no timing, unlike the baseline ({new[0].title})"
             yield check_on(group, cell, "measurement", "inconclusive", message)
             continue
-        told: set[str] = set()  # a dead sink is one fault, though it ends several metrics
+        reported: set[str] = set()  # a dead sink is one fault, though it ends several metrics
         for each in figures:
             subject = each.key.name.rpartition(ARROW)[2]
-            if subject not in told and (found := _lost(each, cell, old, new)):
-                told.add(subject)
+            if subject not in reported and (found := _lost(each, cell, old, new)):
+                reported.add(subject)
                 yield check_on(group, cell, "measurement", *found)
 
 
@@ -77,7 +78,7 @@ def _lost(measured: Measured, cell: Cell, old: Runs, new: Runs) -> tuple[Verdict
         and cell not in measured.pairs
         and (stopped or (metric.exact and any(after)))
     ):
-        was, now = amount(max(before), metric.unit), amount(max(after), metric.unit)
+        was, now = quantity(max(before), metric.unit), quantity(max(after), metric.unit)
         return "regression", f"{title} went from {was} to {now}"
     if not before or min(before) <= 0:
         return None
@@ -120,10 +121,9 @@ def _ends(runs: Runs) -> set[str]:
 
 def _by_neighbours(runs: Runs, elements: set[str]) -> dict[frozenset[tuple[str, str]], list[str]]:
     """Group elements by their links, in which their own names are left blank."""
-    names = ", ".join(sql_literal(run.name) for run in runs)
     links = runs[0].side.database.execute(
         "SELECT DISTINCT upstream, downstream FROM _logpipe.links "
-        f"JOIN _logpipe.runs USING (run_id) WHERE run IN ({names})"
+        f"JOIN _logpipe.runs USING (run_id) WHERE {among(run.name for run in runs)}"
     )
     found = defaultdict(list)
     for element in elements:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from logpipe.analysis.compare.pairing import Group
 from logpipe.analysis.compare.result import SEVERITY, MetricChange
 from logpipe.analysis.configurations import usable
+from logpipe.store.selection import among
 from logpipe.text import sql_literal
 
 # The cause that adds most to the frames beyond the baseline's tail, if it adds over half. Time in
@@ -17,7 +18,7 @@ _CAUSE = """
         FROM _logpipe.frames
         ANTI JOIN (SELECT run_id, name AS cause FROM _logpipe.nodes WHERE role = 'queue')
             USING (run_id, cause)
-        WHERE run IN ({runs}) AND name = {path} AND latency_ms > {beyond_ms} AND cause IS NOT NULL
+        WHERE {runs} AND name = {path} AND latency_ms > {beyond_ms} AND cause IS NOT NULL
         GROUP BY cause
     )
     WHERE share > 0.5"""
@@ -37,7 +38,7 @@ def with_causes(rows: Sequence[MetricChange], groups: Sequence[Group]) -> Iterat
             if row.device in (None, cell.device)
             for run in usable(cell.candidate)
         ]
-        names = ", ".join(sql_literal(run.name) for run in runs)
-        query = _CAUSE.format(runs=names, path=sql_literal(row.name), beyond_ms=row.baseline)
+        chosen = among(run.name for run in runs)
+        query = _CAUSE.format(runs=chosen, path=sql_literal(row.name), beyond_ms=row.baseline)
         found = runs[0].side.database.execute(query) if runs else []
         yield replace(row, cause=found[0][0] if found else None)

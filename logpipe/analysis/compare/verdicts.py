@@ -6,19 +6,14 @@ from statistics import fmean
 
 from logpipe.analysis.compare import inference
 from logpipe.analysis.compare.inference import Estimate
+from logpipe.analysis.compare.limits_file import Thresholds
 from logpipe.analysis.compare.measured import Measured
 from logpipe.analysis.compare.pairing import Cell
 from logpipe.analysis.compare.result import MetricChange, Verdict
-from logpipe.model.metrics import MetricKey
-
-Thresholds = Callable[
-    [MetricKey, Sequence[Cell]], float
-]  # for a metric on these devices, as a share
+from logpipe.analysis.titles import UNNAMED_DEVICE
 
 # Gives the estimate for all devices and then that of each, or None to go by the runs' own spread.
 Estimator = Callable[[Measured], Sequence[Estimate] | None]
-
-UNNAMED_DEVICE = "(no device)"
 
 
 @dataclass(slots=True)

@@ -12,13 +12,13 @@ from logpipe.analysis.compare.gate import Rules, compare_groups
 from logpipe.analysis.compare.pairing import Cell, Group
 from logpipe.analysis.compare.result import Check, Comparison, worst
 from logpipe.analysis.compare.verdicts import judge
-from logpipe.analysis.compare.wording import group_title
 from logpipe.analysis.configurations import usable
 from logpipe.analysis.history.baseline import drop_retired, narrow_to_steady
 from logpipe.analysis.history.candidate import Sides, stored_sides
 from logpipe.analysis.history.grid import RunLayers, load_layers
 from logpipe.analysis.history.night_noise import NightNoise
 from logpipe.analysis.history.witness import watch_shares
+from logpipe.analysis.titles import group_title
 from logpipe.errors import LogpipeError
 from logpipe.store.database import Database
 from logpipe.store.selection import Where

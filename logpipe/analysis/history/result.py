@@ -97,5 +97,11 @@ class History:
     """A guessed order of builds, and runs that were left out."""
 
     @property
+    def standing_regressions(self) -> int:
+        """How many causes made a metric worse, are confirmed, and were not undone."""
+        leads = (cause.lead for cause in self.causes)
+        return sum(each.standing and each.change > 0 and each.kind != "suspect" for each in leads)
+
+    @property
     def changes(self) -> list[Change]:
         return [change for cause in self.causes for change in cause.changes]

@@ -15,6 +15,7 @@ from logpipe.analysis.history.detector import detect
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
 from logpipe.analysis.history.readings import Detection
 from logpipe.analysis.history.result import Change, Trend
+from logpipe.analysis.titles import UNNAMED_DEVICE
 from logpipe.model.metrics import MetricKey, metric_named
 from logpipe.text import counted, listed
 
@@ -91,7 +92,7 @@ def _change(
         kind="step" if metric.exact and found.kind == "suspect" else found.kind,
         source=configuration.source,
         labels=configuration.labels,
-        device=None if found.shared else grid.devices[found.devices[0]] or "(no device)",
+        device=None if found.shared else grid.devices[found.devices[0]] or UNNAMED_DEVICE,
         metric=key.metric,
         name=key.name,
         unit=metric.unit,

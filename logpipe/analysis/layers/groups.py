@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, Self
 
 from logpipe.analysis.layers import names
 from logpipe.analysis.layers.blocks import OTHER, find_blocks
 from logpipe.analysis.layers.profiles import Layer, Profile
 from logpipe.errors import UsageError
+from logpipe.model.labels import matches
 from logpipe.text import storable
 
 GroupLike = str | Sequence[str] | None
@@ -102,7 +102,7 @@ class Grouping:
         matching = (
             group
             for group, pattern in self.patterns
-            if any(_matches(name, pattern) for name in known_as)
+            if any(_is_within(name, pattern) for name in known_as)
         )
         return next(matching, OTHER)
 
@@ -114,11 +114,11 @@ def _scoped_name(layer: Layer) -> str:
     return layer.model_layer or layer.name
 
 
-def _matches(name: str, pattern: str) -> bool:
+def _is_within(name: str, pattern: str) -> bool:
     """Match a name or a scope above it, with or without its first slash. Only `*` is special."""
-    plain = pattern.replace("[", "[[]").replace("?", "[?]").removesuffix("/")
+    scope = pattern.removesuffix("/")
     return any(
-        fnmatchcase(form, plain) or fnmatchcase(form, f"{plain}/*")
+        matches(scope, form) or matches(f"{scope}/*", form)
         for form in (name, name.removeprefix("/"))
     )
 

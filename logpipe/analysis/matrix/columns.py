@@ -1,12 +1,11 @@
 """Divides runs into the columns of a matrix, so that none averages unlike runs."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logpipe.analysis.configurations import MeasuredRun
-from logpipe.text import counted, listed
+from logpipe.text import counted, listed, natural_key
 
 _ACROSS_SOURCES = (
     "These sources measure in different ways, and profiling slows each by its own amount, so "
@@ -35,7 +34,7 @@ def split(
         groups[tuple(labels.get(key, "") for key in keys)].append(run)
     return [
         ({key: value for key, value in zip(keys, values, strict=True) if value}, groups[values])
-        for values in sorted(groups, key=lambda values: [_padded(value) for value in values])
+        for values in sorted(groups, key=lambda values: [natural_key(value) for value in values])
     ]
 
 
@@ -106,7 +105,3 @@ def _differing(runs: Sequence[MeasuredRun]) -> list[str]:
     described = [{**run.identity, "source": run.source} for run in runs]
     keys = {key for labels in described for key in labels}
     return sorted(key for key in keys if len({labels.get(key) for labels in described}) > 1)
-
-
-def _padded(value: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), value)

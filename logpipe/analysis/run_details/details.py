@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from logpipe.analysis.frames import Frame
-from logpipe.analysis.results import PerRun, Result, among
+from logpipe.analysis.results import PerRun, Result
 from logpipe.analysis.run_details import hardware, memory, pipeline, time, timeline
 from logpipe.store.database import Database
+from logpipe.store.selection import among
 
 _LISTED_LAYERS = 50_000
 _BATCH_SERIES = 500_000  # about how many series have their rows in memory at one time

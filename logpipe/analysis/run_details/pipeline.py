@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from logpipe.analysis.frames import Frame, slowest_frames
-from logpipe.analysis.results import among
 from logpipe.store.database import Database
+from logpipe.store.selection import among
 
 SLOW = 1.25  # times its path's median latency; a frame under that is not marked
 MOST_SLOW_FRAMES = 5

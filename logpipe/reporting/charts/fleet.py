@@ -7,7 +7,8 @@ from logpipe.model.metrics import MetricKey, metric_named
 from logpipe.rendering import theme
 from logpipe.rendering.blocks import Plot
 from logpipe.reporting.charts.shapes import ranking, unit_for
-from logpipe.reporting.wording import Name, quantity
+from logpipe.reporting.wording import Name
+from logpipe.text import quantity
 
 _MOST_DEVICES = 30
 

@@ -16,7 +16,7 @@ from logpipe.reporting.charts.shapes import (
     resource_name,
     unit_for,
 )
-from logpipe.reporting.wording import quantity
+from logpipe.text import quantity
 
 _MEANINGS = {"element": "busy", "queue": "fill", "arena": "in use", "gna": "active"}
 _MOST_MEASURES = 100

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from logpipe.analysis.history.result import Change, Trend
+from logpipe.analysis.titles import metric_title
 from logpipe.model.metrics import metric_named
 from logpipe.rendering import labels, theme
 from logpipe.rendering.blocks import Plot
+from logpipe.reporting import percentages
 from logpipe.reporting.charts.shapes import unit_for, vertical_line
-from logpipe.reporting.wording import Name, natural, quantity
+from logpipe.reporting.wording import Name
+from logpipe.text import natural_key, quantity
 
 _NAMED_DEVICES = 4  # of more, only those that changed get a colour and a name
 _MOST_DEVICES, _MOST_BUILDS, _MOST_MARKS = 40, 200, 6
@@ -32,7 +35,7 @@ def over_builds(trend: Trend, name: Name) -> Plot:
     values = trend.values[-_MOST_BUILDS:]
     changed = {change.device for change in trend.changes}
     columns = [at for at in range(len(trend.devices)) if not np.isnan(values[:, at]).all()]
-    columns.sort(key=lambda at: (trend.devices[at] not in changed, natural(trend.devices[at])))
+    columns.sort(key=lambda at: (trend.devices[at] not in changed, natural_key(trend.devices[at])))
     many = len(columns) > _NAMED_DEVICES
     unit = unit_for(trend.unit, float(np.nanmax(values)))
     # Devices differ in speed by more than most changes, so each is set against its own level.
@@ -89,7 +92,8 @@ def over_builds(trend: Trend, name: Name) -> Plot:
         note += f"The last {len(builds)} of {len(trend.builds):,} builds."
     at_left = [each | {"xref": "paper", "x": 0, "xanchor": "left"} for each in words]
     narrow = {"xaxis": _build_axis(builds, _NARROW_TICKS), "annotations": at_left}
-    return Plot(plot_id(trend, name), f"{name}: {metric.title}", figure, note=note, narrow=narrow)
+    heading = f"{name}: {metric_title(trend.metric, trend.name)}"
+    return Plot(plot_id(trend, name), heading, figure, note=note, narrow=narrow)
 
 
 def _from_own_level(values: Any) -> Any:
@@ -133,9 +137,8 @@ def _mark(change: Change, builds: list[str]) -> dict[str, Any]:
 
 def _words(changes: list[Change], builds: list[str]) -> Iterator[dict[str, Any]]:
     for row, change in enumerate(changes):
-        sign = -1 if metric_named(change.metric).higher_is_better else 1
         words = (
-            f"{sign * change.change:+.1%}",
+            theme.literal(percentages.signed(change.metric, change.change)),
             {"step": "at", "drift": "drift to", "suspect": "new at"}[change.kind],
             theme.literal(change.build, 12),
             f"in {theme.literal(change.layer, 18)}" if change.layer else "",

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from logpipe import text
-from logpipe.analysis.results import quoted
 from logpipe.analysis.run_details.details import RunDetails
 from logpipe.analysis.run_details.time import Bin
 from logpipe.rendering import theme
 from logpipe.rendering.blocks import Cell, Plot, Table
 from logpipe.reporting.charts.shapes import unit_for, vertical_line
+from logpipe.store.selection import quoted
 
 _HEADINGS = ("fastest", "median", "mean", "p90", "p99", "slowest", "first pass", "initialisation")
 

@@ -9,7 +9,7 @@ from logpipe.model.metrics import TYPICAL_LATENCY, metric_named
 from logpipe.rendering import theme
 from logpipe.rendering.blocks import Cell, Plot, Table
 from logpipe.reporting.charts.shapes import bar, ranking, unit_for
-from logpipe.reporting.wording import quantity
+from logpipe.text import quantity
 
 MOST_COLUMNS = 20
 _PANELS = (

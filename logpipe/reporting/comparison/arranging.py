@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median_low
 
-from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, LayerChange, MetricChange
+from logpipe.analysis.titles import distinguishing, group_title, metric_title
 from logpipe.text import counted
 
 _TRIFLE = 0.005  # of a pass
@@ -16,7 +16,7 @@ def sides_of(comparison: Comparison) -> str:
 
 
 def group_of(row: MetricChange | LayerChange | Check) -> str:
-    return wording.group_title(row.source, row.labels)
+    return group_title(row.source, row.labels)
 
 
 def badness(row: MetricChange) -> tuple[int, float]:
@@ -39,7 +39,7 @@ class Names:
         labels = [set(row.labels.items()) for row in groups.values()]
         shared = set.intersection(*labels) if len(labels) > 1 else set()
         self._groups = {
-            title: wording.group_title(row.source, wording.telling(row.labels, shared))
+            title: group_title(row.source, distinguishing(row.labels, shared))
             for title, row in groups.items()
         }
 
@@ -48,7 +48,7 @@ class Names:
 
     def metric(self, row: MetricChange) -> str:
         several = len(self._paths[group_of(row)]) > 1
-        return wording.metric_title(row.metric, row.name, with_name=several)
+        return metric_title(row.metric, row.name, with_name=several)
 
     def full(self, row: MetricChange) -> str:
         group = self.group(group_of(row)) if self.several else row.labels.get("model")

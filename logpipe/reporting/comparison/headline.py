@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from logpipe import text
-from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import SEVERITY, Comparison, LayerChange, MetricChange
 from logpipe.rendering.blocks import Stat, Tone
+from logpipe.reporting import percentages
 from logpipe.reporting.comparison.arranging import Names, badness, group_of
 
 TONES: dict[str, Tone] = {
@@ -56,16 +56,16 @@ def needs_reason(comparison: Comparison, found: Culprit | None) -> bool:
 
 def stats(comparison: Comparison, found: Culprit) -> Iterator[Stat]:
     row = found.row
-    levels = " to ".join(wording.amount(each, row.unit) for each in (row.baseline, row.candidate))
-    change, _, certainty = wording.change(row).partition(" ")
-    note = f"{certainty} {levels}, limit {wording.limit(row)}"
+    levels = " to ".join(text.quantity(each, row.unit) for each in (row.baseline, row.candidate))
+    change, _, certainty = percentages.change(row).partition(" ")
+    note = f"{certainty} {levels}, limit {percentages.limit(row)}"
     yield Stat(Names(comparison).full(row), change, note)
     if found.devices:
         yield Stat("on device", text.listed(found.devices, _DEVICES))
     elif len(comparison.coverage.paired_devices) > 1:
         yield Stat("on", "the fleet as a whole")
     if found.layer:
-        yield Stat("in", found.layer.layer, wording.signed_ms(found.layer.delta_ms))
+        yield Stat("in", found.layer.layer, text.signed_ms(found.layer.delta_ms))
     elif row.cause:
         yield Stat("in", row.cause)
 

@@ -8,11 +8,11 @@ from collections import defaultdict
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import Comparison, MetricChange, Verdict
+from logpipe.reporting import percentages
 from logpipe.reporting.comparison.arranging import group_of, sides_of, with_devices
 from logpipe.reporting.comparison.terminal import besides_metrics
-from logpipe.text import for_terminal
+from logpipe.text import for_terminal, quantity
 
 _TAGS = {"regression": "failure", "inconclusive": "error", None: "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -59,8 +59,8 @@ def _on(subject: str, device: str | None) -> str:
 
 
 def _figures(row: MetricChange) -> str:
-    before, after = (wording.amount(value, row.unit) for value in (row.baseline, row.candidate))
-    return f"{before} to {after}: {wording.change(row)}, limit {wording.limit(row)}"
+    before, after = (quantity(value, row.unit) for value in (row.baseline, row.candidate))
+    return f"{before} to {after}: {percentages.change(row)}, limit {percentages.limit(row)}"
 
 
 def _text(text: str) -> str:

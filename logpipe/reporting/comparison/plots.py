@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import SEVERITY, Comparison, LayerChange, MetricChange, Verdict
 from logpipe.rendering import labels, theme
 from logpipe.rendering.blocks import Plot
+from logpipe.reporting import percentages
 from logpipe.reporting.charts.shapes import bar, ranking
 from logpipe.reporting.comparison.arranging import (
     Names,
@@ -17,6 +17,7 @@ from logpipe.reporting.comparison.arranging import (
     sides_of,
     with_devices,
 )
+from logpipe.text import quantity, signed_ms
 
 MOST_PLOTS = 6  # of each kind, worst first
 _MOST_DOTS, _MOST_STEPS = 60, 12
@@ -151,8 +152,8 @@ def _dots(
         },
         "hoverinfo": "text",
         "hovertext": [
-            f"{theme.literal(label)}<br>{wording.amount(row.baseline, row.unit)} to "
-            f"{wording.amount(row.candidate, row.unit)}: {theme.literal(wording.change(row))}"
+            f"{theme.literal(label)}<br>{quantity(row.baseline, row.unit)} to "
+            f"{quantity(row.candidate, row.unit)}: {theme.literal(percentages.change(row))}"
             for _, label, row in rows
         ],
     }
@@ -174,7 +175,7 @@ def _waterfall(title: str, sides: str, layers: Sequence[LayerChange]) -> Plot:
             traces.append(bar(places, widths, colour, name=kind, base=bases, hovertext=tips))
     # The figures stand in a column of their own, where no bar can run into them.
     figures = [
-        {"text": wording.signed_ms(ms), "y": y, "xref": "paper", "x": 1, "xanchor": "left"}
+        {"text": signed_ms(ms), "y": y, "xref": "paper", "x": 1, "xanchor": "left"}
         for y, (*_, ms) in enumerate(bars)
     ]
     axis = theme.axis("change per pass (ms)")

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.inference import MOST_RUNS
 from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, MetricChange
 from logpipe.model.labels import format_labels
 from logpipe.model.metrics import SLOWEST_PAD
 from logpipe.rendering.tables import Column
+from logpipe.reporting import percentages
 from logpipe.reporting.comparison import where
 from logpipe.reporting.comparison.arranging import (
     Names,
@@ -20,7 +20,7 @@ from logpipe.reporting.comparison.arranging import (
     sides_of,
     with_devices,
 )
-from logpipe.text import counted, listed
+from logpipe.text import counted, listed, quantity
 
 _DEVICES, _LINES = 10, 8  # how many are named before "and N more"
 _NAMED = 4  # devices in the line under the verdict
@@ -99,7 +99,7 @@ def _reason(comparison: Comparison, names: Names) -> str:
         return _placed(first.message, what, [each.device for each in alike if each.device])
     if clear := [row for row in fleet if row.improved and row.change < -row.threshold]:
         row = min(clear, key=lambda row: (row.unit != "ms", row.change))
-        return f"{_improvement(row)}, {names.full(row)} {wording.change(row)}"
+        return f"{_improvement(row)}, {names.full(row)} {percentages.change(row)}"
     if verdict == "pass":  # the row that came nearest to its limit
         row = max(fleet, key=lambda row: (row.high or 0) - row.threshold)
     else:
@@ -107,7 +107,7 @@ def _reason(comparison: Comparison, names: Names) -> str:
     on = f" on {row.device}" if row.device else ""
     lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
     cause = f", because of {row.cause}" if row.cause else ""
-    return f"{lead}{names.full(row)}{on} {wording.change(row)}, limit {wording.limit(row)}{cause}"
+    return f"{lead}{names.full(row)}{on} {percentages.change(row)}, limit {percentages.limit(row)}{cause}"
 
 
 def _improvement(row: MetricChange) -> str:
@@ -162,10 +162,10 @@ def _cells(row: MetricChange, names: Names) -> dict[str, str]:
     return {
         "group": names.group(group_of(row)) + (f" on {row.device}" if row.device else ""),
         "metric": names.metric(row),
-        "baseline": wording.amount(row.baseline, row.unit),
-        "candidate": wording.amount(row.candidate, row.unit),
-        "change": wording.change(row),
-        "limit": wording.limit(row),
+        "baseline": quantity(row.baseline, row.unit),
+        "candidate": quantity(row.candidate, row.unit),
+        "change": percentages.change(row),
+        "limit": percentages.limit(row),
         "verdict": _improvement(row) if row.improved else row.verdict or "undecided",
     }
 
@@ -202,7 +202,7 @@ def _devices(comparison: Comparison, names: Names) -> Iterator[str]:
             cause = causes.get((group_of(row), row.device))
             rerun = "rerun it" if row.method == "nights" else "one run: rerun it"
             note = cause or (rerun if row.verdict == "inconclusive" else None)
-            shown = f"{row.device} {wording.change(row, interval=False)}"
+            shown = f"{row.device} {percentages.signed(row.metric, row.change)}"
             parts.append(f"{shown} ({note})" if note else shown)
         if parts:
             lines.append((badness(named[0]), f"{names.full(fleet)}: {listed(parts, _DEVICES)}"))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from logpipe import text
-from logpipe.analysis.compare import wording
 from logpipe.analysis.compare.result import Comparison, LayerChange
 from logpipe.reporting.comparison.arranging import Names, failing_alone, group_of, layers_by_group
 
@@ -69,5 +68,5 @@ def _row(name: str, before: float | None, after: float | None, delta: float) -> 
         "layer": name,
         "baseline": text.milliseconds(before),
         "candidate": text.milliseconds(after),
-        "change": wording.signed_ms(delta),
+        "change": text.signed_ms(delta),
     }

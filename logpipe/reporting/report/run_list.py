@@ -11,7 +11,7 @@ from logpipe.analysis.overview.workloads import Workload
 from logpipe.model.metrics import metric_named
 from logpipe.rendering import labels, page
 from logpipe.rendering.blocks import Block
-from logpipe.reporting.wording import Name, natural, quantity
+from logpipe.reporting.wording import Name
 
 # Views that are packed together compress well, but opening one unpacks them all.
 BUNDLE_CHARACTERS = 1_500_000
@@ -69,7 +69,7 @@ def _rows(
     findings = Counter(finding.run for finding in overview.findings.rows)
     positions: dict[str | None, int] = {build.name: build.position for build in overview.builds}
     runs = [(run, workload) for workload in overview.workloads for run in workload.runs]
-    runs.sort(key=lambda each: (-positions.get(each[0].build, 0), natural(each[0].name)))
+    runs.sort(key=lambda each: (-positions.get(each[0].build, 0), text.natural_key(each[0].name)))
     rows = []
     for run, workload in runs:
         cells: dict[str, object] = {
@@ -84,7 +84,7 @@ def _rows(
                 value = run.values[key]
                 cells[column] = (
                     float(f"{value:.6g}"),
-                    quantity(value, metric_named(key.metric).unit),
+                    text.quantity(value, metric_named(key.metric).unit),
                 )
         row = {"run": run.name, "source": run.source, "status": run.status, "labels": run.labels}
         rows.append(row | {"cells": cells, "bundle": bundle_of[run.name]})

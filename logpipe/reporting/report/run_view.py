@@ -109,7 +109,7 @@ def _headline(run: MeasuredRun, workload: Workload, details: RunDetails, db: Pat
     for key in workload.metrics.values():
         if key in run.values and run.status != "failed":
             metric = metric_named(key.metric)
-            value = wording.quantity(run.values[key], metric.unit)
+            value = text.quantity(run.values[key], metric.unit)
             stats.append(Stat(metric.title, value, key.name * (metric.unit != "bytes")))
     this = [("run", run.name)]
     commands = []

@@ -49,7 +49,7 @@ def history(overview: Overview, names: Names) -> Section:
 
 def fleet(overview: Overview, names: Names) -> Section:
     blocks: list[Block] = []
-    devices = sorted({device for device, _ in overview.slots}, key=wording.natural)
+    devices = sorted({device for device, _ in overview.slots}, key=text.natural_key)
     if len(devices) > 1 and len(overview.builds) > 1:
         blocks.append(_grid(overview, devices, names))
     flagged = {each.finding.run for each in overview.diagnoses if each.finding.topic == "fleet"}

@@ -35,7 +35,7 @@ def verdict(overview: Overview, db: Path) -> Headline:
     others |= {group_of(row) for row in checked.checks if row.verdict == "regression"}
     if len(others) > 1:
         lines.append(f"{len(others):,} configurations got worse. This is the worst.")
-    if checked.verdict == "pass" and (standing := _standing_regressions(overview)):
+    if checked.verdict == "pass" and (standing := overview.history.standing_regressions):
         lines.append(f"It still has {text.counted(standing, 'earlier regression')}.")
     if guessed := order_note(overview.builds):
         lines.append(wording.naming_db(guessed, db))
@@ -98,8 +98,3 @@ def _since(overview: Overview, found: headline.Culprit) -> list[Stat]:
         and change.change > row.change / 2
     ]
     return [Stat("since", f"build {max(builds, key=order.index)}")] if builds else []
-
-
-def _standing_regressions(overview: Overview) -> int:
-    leads = (cause.lead for cause in overview.history.causes)
-    return sum(each.standing and each.change > 0 and each.kind != "suspect" for each in leads)
