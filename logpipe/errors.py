@@ -7,7 +7,7 @@ DISK_FULL = "No space left|File too large|quota exceeded|not enough space"
 
 
 class LogpipeError(Exception):
-    """Something the user can mend. The command line prints the message and exits 1."""
+    """A problem that the user can fix. The command line prints the message and exits 1."""
 
 
 class UsageError(LogpipeError):
@@ -15,5 +15,5 @@ class UsageError(LogpipeError):
 
 
 def is_disk_full(error: BaseException) -> bool:
-    """A full disk ends the command. It must not pass for a fault of the file being read."""
+    """Recognise a full disk, which must not be taken for a fault of the file being read."""
     return getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)

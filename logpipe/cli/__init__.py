@@ -99,10 +99,10 @@ def main() -> None:
 
 
 def _run() -> None:
-    # Nothing here needs linear algebra, whose idle threads would double the cost of loading numpy.
+    # The matrices here are small, and idle BLAS threads would double the cost of loading numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(GC_THRESHOLD)
-    atexit.register(gc.freeze)  # spares a last search for cycles
+    atexit.register(gc.freeze)  # skips a last search for cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name the terminal lacks must not end the run
             stream.reconfigure(errors="backslashreplace")

@@ -35,7 +35,7 @@ def emit_rows(
     heading_title: str = "run",
     if_empty: str = "No rows.",
 ) -> None:
-    """JSON and CSV carry every key, unrounded. The other two show `columns`, with units."""
+    """Print rows. JSON and CSV have every key, unrounded; the others show `columns`."""
     if style is Format.json:
         emit(as_json(list(rows)))
     elif not rows:
@@ -54,11 +54,11 @@ def emit_rows(
 
 
 def emit_runs(runs: Sequence[Row], style: Format, if_empty: str = "No runs.") -> None:
-    """A run's name has a line to itself, so that it is whole for copying."""
+    """Print runs, with each name on a line of its own so that it can be copied."""
     columns = [Column(key, key) for key in ("source", "status", "labels")]
     emit_rows(runs, columns, style, heading=lambda run: run["run"], if_empty=if_empty)
 
 
 def command(words: str, db: Path | None) -> str:
-    """A command to suggest, on the same database."""
+    """Write a command to suggest, on the same database."""
     return f"logpipe {words}" + (f" --db {shlex.quote(str(db))}" if db else "")

@@ -33,11 +33,11 @@ class File(NamedTuple):
     digest: str | None = None  # of a file so small that it was read whole when it was found
 
     def open(self) -> BinaryIO:
-        """A seekable stream of the file's `size` bytes."""
+        """Open a seekable stream of the file's `size` bytes."""
         return io.BufferedReader(_FirstBytes(self))
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
-        """The bytes from `start` up to `stop`, or to the end."""
+        """Read the bytes from `start` up to `stop`, or to the end."""
         wanted = max(0, (self.size if stop is None else min(stop, self.size)) - start)
         limits.WHOLE_FILE_BYTES.check(wanted, self.path)
         with open(self.content, "rb", buffering=HEAD_BYTES) as stream:

@@ -23,7 +23,7 @@ _DAY_MS = 86_400_000
 
 
 @dataclass
-class _Launch:
+class _FilterCalls:
     line: int
     models: dict[str, Series] = field(default_factory=dict)
     first_ms: float | None = None
@@ -48,15 +48,15 @@ class _Launch:
 
 
 def read(context: ParseContext) -> None:
-    launches: list[_Launch] = []
-    current: dict[Stream, _Launch] = {}
+    launches: list[_FilterCalls] = []
+    current: dict[Stream, _FilterCalls] = {}
     for line in read_lines(context.files[0]):
         if line.text.startswith(_LAUNCH):
             current.pop(line.stream, None)
         if _MARK not in line.text:
             continue
         if line.stream not in current:
-            current[line.stream] = _Launch(line.number)
+            current[line.stream] = _FilterCalls(line.number)
             launches.append(current[line.stream])
         launch = current[line.stream]
         start = found.end() if (found := _START.search(line.text)) else line.text.find("[")
@@ -76,7 +76,7 @@ def read(context: ParseContext) -> None:
             _fill(context.new_run("nnstreamer", launch.line), launch, has_own_clock=True)
 
 
-def _fill(run: Run, launch: _Launch, *, has_own_clock: bool) -> None:
+def _fill(run: Run, launch: _FilterCalls, *, has_own_clock: bool) -> None:
     for model, calls in launch.models.items():
         run.add(calls)
         times = [time for time in calls.times_ms if time is not None]

@@ -34,7 +34,7 @@ class Tally(NamedTuple):
             found = pl.concat([found, self._matches(lines)])
             found = found.unique() if self.distinct else found
             self.limit.check(len(found), file.path)
-            if len(rest) > _BLOCK_BYTES:  # the reader refuses such a line, or parts it
+            if len(rest) > _BLOCK_BYTES:  # the reader refuses such a line, or splits it
                 return
 
     def _matches(self, data: bytes) -> pl.Series:

@@ -75,7 +75,7 @@ def _create_database(path: Path) -> None:
         scratch_folder(path).rmdir()
 
 
-def _spell_out_options() -> inspect.Signature:
+def _with_reader_options() -> inspect.Signature:
     """Return the signature with each reader option in place of `**options`, for `help()`."""
     signature = inspect.signature(ingest)
     *fixed, _ = signature.parameters.values()
@@ -87,4 +87,4 @@ def _spell_out_options() -> inspect.Signature:
     return signature.replace(parameters=[*fixed, *options])
 
 
-ingest.__signature__ = _spell_out_options()  # type: ignore[attr-defined]
+ingest.__signature__ = _with_reader_options()  # type: ignore[attr-defined]

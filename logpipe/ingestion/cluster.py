@@ -31,7 +31,7 @@ Needs = tuple[str, str, tuple[tuple[str, int], ...]]
 def connect(
     address: str, scratch: Path, logs: Sequence[tuple[str, int]]
 ) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many tasks it runs at once."""
+    """Yield an executor, and how many tasks it runs at once."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -46,7 +46,7 @@ def connect(
             "prints, such as tcp://HOST:8786, or leave out --scheduler."
         ) from error
     with client:
-        cluster = _Cluster(client, address, (_build(), str(scratch), tuple(logs)))
+        cluster = _Cluster(client, address, (_code_version(), str(scratch), tuple(logs)))
         try:
             yield cluster, cluster.check_workers()
         finally:
@@ -66,7 +66,7 @@ class _Cluster(Executor):
         self._closed = threading.Event()
 
     def check_workers(self) -> int:
-        """Their number of threads. Workers that join later are checked by their first task."""
+        """Check the workers and count their threads. Later ones are checked by their first task."""
         try:
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError as error:
@@ -110,7 +110,7 @@ class _Cluster(Executor):
             ours.set_exception(raised) if raised else ours.set_result(result)
 
     def _watch(self) -> None:
-        """Dask itself would wait for ever for a worker to come back."""
+        """Fail once no worker is left, as Dask itself would wait for ever."""
         last_seen = time.monotonic()
         while not self._closed.wait(1):
             try:
@@ -138,7 +138,7 @@ class _Cluster(Executor):
 
 
 def run_task(needs: Needs, task: bytes) -> bytes:
-    """On a worker: the task's result and its exception, so that all else is the cluster's fault."""
+    """Run a task on a worker, and return its result or exception. Only the cluster raises."""
     try:
         check_worker(needs)
         function, args, kwargs = pickle.loads(task)
@@ -150,9 +150,9 @@ def run_task(needs: Needs, task: bytes) -> bytes:
 @lru_cache(maxsize=4)
 def check_worker(needs: Needs) -> None:
     build, scratch, logs = needs
-    if build != _build():
+    if build != _code_version():
         raise LogpipeError(
-            f"a worker runs logpipe {_build()}, and this is {build}. "
+            f"a worker runs logpipe {_code_version()}, and this is {build}. "
             "Install the same one on every worker."
         )
     for path, size in logs:
@@ -169,7 +169,7 @@ def check_worker(needs: Needs) -> None:
 
 
 @cache
-def _build() -> str:
+def _code_version() -> str:
     """Return the version and a digest of the code, as two checkouts can share a version."""
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     digest = xxhash.xxh3_64_hexdigest("".join(path.read_text("utf-8") for path in sources).encode())

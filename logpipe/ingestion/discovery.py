@@ -11,7 +11,7 @@ from logpipe.errors import is_disk_full
 from logpipe.formats import limits, registry
 from logpipe.formats.api import HEAD_BYTES, File, Format
 from logpipe.ingestion import digests, unpacking
-from logpipe.ingestion.recording import Found, Recording
+from logpipe.ingestion.recording import Discovered, Recording
 from logpipe.ingestion.unpacking import Member, Stream, Unpacker
 from logpipe.ingestion.walk import TOOL_FOLDERS, Entry, Place, natural_order, unreadable
 from logpipe.model.problems import InputRejected
@@ -25,7 +25,7 @@ _NEVER_A_LOG = re.compile(
 )
 
 
-def discover(folders: Iterable[Sequence[Entry]], scratch: Path) -> Found:
+def discover(folders: Iterable[Sequence[Entry]], scratch: Path) -> Discovered:
     """Find the recordings of some folders. Of packed files, only the heads are unpacked."""
     finder = _Finder(scratch, unpack=False)
     for entries in folders:
@@ -33,7 +33,7 @@ def discover(folders: Iterable[Sequence[Entry]], scratch: Path) -> Found:
     return finder.found
 
 
-def unpack(packed: Sequence[Recording], scratch: Path) -> list[Found]:
+def unpack(packed: Sequence[Recording], scratch: Path) -> list[Discovered]:
     """Unpack each packed recording into `scratch`, and find what it holds."""
     results = []
     for each in packed:
@@ -50,7 +50,7 @@ def unpack(packed: Sequence[Recording], scratch: Path) -> list[Found]:
 
 class _Finder:
     def __init__(self, scratch: Path, *, unpack: bool) -> None:
-        self.found = Found()
+        self.found = Discovered()
         self._notes = self.found.notes
         self._scratch = scratch
         self._unpacks = unpack

@@ -12,7 +12,7 @@ from logpipe.ingestion.recording import Recording
 from logpipe.ingestion.staleness import READERS_VERSION
 from logpipe.ingestion.tasks import Outcome
 from logpipe.model.problems import Problem
-from logpipe.store.catalogue import Fingerprint, StoredRecording, StoredRun
+from logpipe.store.catalogue import StoredFile, StoredRecording, StoredRun
 
 Labels = dict[str, str]
 
@@ -26,7 +26,7 @@ class Candidate:
     problems: list[Problem]  # of its path
     options: dict[str, Any]
 
-    files: list[Fingerprint] = field(init=False)
+    files: list[StoredFile] = field(init=False)
     digest: str = field(init=False)
     # Once it is to be read:
     id: int = 0
@@ -38,7 +38,7 @@ class Candidate:
 
     def __post_init__(self) -> None:
         self.files = [
-            Fingerprint(place.location, file.size, str(file.digest))
+            StoredFile(place.location, file.size, str(file.digest))
             for file, place in zip(self.recording.files, self.recording.places, strict=True)
         ]
         # All empty files have the same bytes, so only their paths tell them apart.

@@ -8,7 +8,7 @@ from pathlib import Path
 from logpipe.ingestion.identity import Candidate, LabelIndex, Ledger
 from logpipe.ingestion.job import IngestResult, Job
 from logpipe.ingestion.recording import Recording
-from logpipe.ingestion.repeats import Holder, RunIndex
+from logpipe.ingestion.repeats import RecordingRuns, RunIndex
 from logpipe.ingestion.staleness import READERS_VERSION, is_stale
 from logpipe.ingestion.tasks import COMPANIONS, Outcome, Request, read_batch
 from logpipe.ingestion.walk import Notes
@@ -29,7 +29,7 @@ class Intake:
         self.samples = writer.samples_folder if writer else None
         self._job = job
         self._ledger = ledger
-        self._runs = RunIndex(map(Holder.of, ledger.by_id.values()))
+        self._runs = RunIndex(map(RecordingRuns.of, ledger.by_id.values()))
         self._notes = notes
         self._writer = writer
         self._scratch = scratch
@@ -80,9 +80,11 @@ class Intake:
             outcomes, batch = read_batch(requests, self._scratch, self.samples)
         recordings = []
         for new, outcome, repeated in zip(group, outcomes, repeats, strict=True):
-            told = self._tell_repeats(new, repeated.values())
+            told = self._repeat_problems(new, repeated.values())
             if outcome.runs or outcome.models:
-                problems = outcome.problems + new.problems + (told or self._twins(new, outcome))
+                problems = (
+                    outcome.problems + new.problems + (told or self._copy_problems(new, outcome))
+                )
                 recordings.append((self._record(new, outcome, problems), problems))
             elif told:
                 self.result.unchanged += 1
@@ -152,7 +154,7 @@ class Intake:
 
     def _find_repeats(self, new: Candidate, outcome: Outcome) -> dict[int, int]:
         """Map each part of the recording that is already stored to the id of its recording."""
-        holder = Holder(new.id, new.files[0].location, list(outcome.parts.values()))
+        holder = RecordingRuns(new.id, new.files[0].location, list(outcome.parts.values()))
         found = self._runs.find(holder)
         # The bytes show it too, even where the stored runs came from an older reader.
         if (earlier := new.continues) and (last := earlier.runs[-1].part) < len(outcome.parts):
@@ -162,7 +164,7 @@ class Intake:
             self._runs.add(holder._replace(fingerprints=kept))
         return found
 
-    def _tell_repeats(self, new: Candidate, ids: Iterable[int]) -> list[Problem]:
+    def _repeat_problems(self, new: Candidate, ids: Iterable[int]) -> list[Problem]:
         counts = Counter(ids)
         holders = [self._ledger.by_id[each] for each in counts if each in self._ledger.by_id]
         if not holders:
@@ -176,7 +178,7 @@ class Intake:
         )
         return [Problem(Code.REPEATED_RUNS, message, new.recording.path)]
 
-    def _twins(self, new: Candidate, outcome: Outcome) -> list[Problem]:
+    def _copy_problems(self, new: Candidate, outcome: Outcome) -> list[Problem]:
         """Warn of a copy that was filed elsewhere under other labels."""
         twin = self._ledger.find_same_bytes(new)
         if not (twin and twin.runs and any(outcome.parts.values())) or twin is new.replaces:

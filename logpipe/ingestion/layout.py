@@ -60,7 +60,7 @@ class _Layout:
         self._regex = re.compile("/".join(map(_level_regex, self._levels)), re.DOTALL)
 
     def labels(self, recording: "Recording") -> dict[str, str] | None:
-        """None if the path does not fit."""
+        """Read the labels, or return None if the path does not fit."""
         parts = list(recording.places[0].folders)
         # A bare {key} stands for a folder. Otherwise a stray file would give its name as a label.
         if not recording.whole_folder and not _FIELD.fullmatch(self._levels[-1]):

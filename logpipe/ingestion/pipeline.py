@@ -17,7 +17,7 @@ from logpipe.ingestion.identity import Candidate, Ledger
 from logpipe.ingestion.intake import Intake
 from logpipe.ingestion.job import IngestResult, Job
 from logpipe.ingestion.packed import PackedFiles
-from logpipe.ingestion.recording import Found, Recording
+from logpipe.ingestion.recording import Discovered, Recording
 from logpipe.ingestion.staleness import READERS_VERSION
 from logpipe.ingestion.unpacking import Unpacker
 from logpipe.ingestion.walk import Entry, Notes, Place, Walk, unreadable
@@ -35,7 +35,7 @@ def run(job: Job, walk: Walk, pool: WorkerPool) -> IngestResult:
     # The workers stop first, as they write to the scratch folder.
     with _destination(job) as (database, stored, packed, scratch), closing(pool):
         try:
-            return _Pipeline(job, pool, database, stored, packed, scratch).run(walk)
+            return _Ingest(job, pool, database, stored, packed, scratch).run(walk)
         except BrokenExecutor as error:
             raise LogpipeError(
                 "a worker process died, perhaps for lack of memory. What was stored is intact. "
@@ -75,7 +75,7 @@ def _destination(
                 raise
 
 
-class _Pipeline:
+class _Ingest:
     def __init__(
         self,
         job: Job,
@@ -122,7 +122,7 @@ class _Pipeline:
         return Entry(str(path), path.stat().st_size, Place("stdin", ("stdin",), (), (), True))
 
     def _discover(self, folders: Sequence[Sequence[Entry]]) -> list[Recording]:
-        found = Found(notes=self._notes)
+        found = Discovered(notes=self._notes)
         tasks = scheduling.groups(folders, len, _FILES_PER_TASK)
         discover = partial(discovery.discover, scratch=self._scratch)
         for part in self._pool.for_files.map(discover, tasks):

@@ -54,14 +54,14 @@ class Recording:
 
 
 @dataclass
-class Found:
+class Discovered:
     """What some folders hold."""
 
     recordings: list[Recording] = field(default_factory=list)
     companions: list[tuple[File, Place]] = field(default_factory=list)
     notes: Notes = field(default_factory=Notes)
 
-    def merge(self, other: "Found") -> None:
+    def merge(self, other: "Discovered") -> None:
         self.recordings += other.recordings
         self.companions += other.companions
         self.notes.merge(other.notes)

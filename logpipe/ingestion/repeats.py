@@ -71,7 +71,7 @@ def _line_starts(file: File, numbers: set[int]) -> dict[int, bytes]:
     return found
 
 
-class Holder(NamedTuple):
+class RecordingRuns(NamedTuple):
     """A recording, with the fingerprints of the runs that are stored under it."""
 
     id: int
@@ -79,22 +79,22 @@ class Holder(NamedTuple):
     fingerprints: Sequence[str | None]
 
     @staticmethod
-    def of(stored: StoredRecording) -> "Holder":
+    def of(stored: StoredRecording) -> "RecordingRuns":
         location = stored.files[0].location if stored.files else ""
-        return Holder(stored.id, location, [run.fingerprint for run in stored.runs])
+        return RecordingRuns(stored.id, location, [run.fingerprint for run in stored.runs])
 
 
 class RunIndex:
     """The stored runs by fingerprint, kept current as an ingest adds to them."""
 
-    def __init__(self, holders: Iterable[Holder]) -> None:
-        self._holders: dict[int, Holder] = {}
+    def __init__(self, holders: Iterable[RecordingRuns]) -> None:
+        self._holders: dict[int, RecordingRuns] = {}
         self._dated: dict[str, int] = {}
         self._starting_with: dict[str, list[int]] = defaultdict(list)
         for holder in holders:
             self.add(holder)
 
-    def add(self, holder: Holder) -> None:
+    def add(self, holder: RecordingRuns) -> None:
         """Enter a recording, in place of any with its id."""
         if old := self._holders.pop(holder.id, None):
             self._starting_with[str(old.fingerprints[0])].remove(old.id)
@@ -108,7 +108,7 @@ class RunIndex:
                 if each.startswith(_DATED):
                     self._dated.setdefault(each, holder.id)
 
-    def find(self, new: Holder) -> dict[int, int]:
+    def find(self, new: RecordingRuns) -> dict[int, int]:
         """Map each part of `new` that is already stored, counting from 1, to its holder's id."""
         parts = [part for part, each in enumerate(new.fingerprints, 1) if each]
         own = list(filter(None, new.fingerprints))
@@ -120,7 +120,7 @@ class RunIndex:
                 found[part] = self._dated[each]
         return found
 
-    def _held(self, new: Holder, own: list[str], start: int) -> Iterator[Holder]:
+    def _held(self, new: RecordingRuns, own: list[str], start: int) -> Iterator[RecordingRuns]:
         """Yield the earlier recordings whose runs all come again in `own`, from `start` on."""
         for id_ in self._starting_with.get(own[start], ()):
             old = self._holders[id_]
@@ -130,7 +130,7 @@ class RunIndex:
                 yield old
 
 
-def _is_same_log(old: Holder, new: Holder) -> bool:
+def _is_same_log(old: RecordingRuns, new: RecordingRuns) -> bool:
     """Tell whether the two are one path, but for what log rotation adds to a name."""
     (folder, _, name), (new_folder, _, new_name) = (e.location.rpartition("/") for e in (old, new))
     return folder == new_folder and _ROTATED.sub("", name) == _ROTATED.sub("", new_name)

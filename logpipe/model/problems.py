@@ -182,7 +182,7 @@ class Problem:
     count: int = 1
 
     def row(self) -> dict[str, Any]:
-        """As the view `problems` shows it."""
+        """Return it as a row of the view `problems`."""
         return {
             "path": self.path,
             "line": self.line,

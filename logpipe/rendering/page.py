@@ -74,7 +74,7 @@ def _json(value: object) -> Markup:
 
 
 def _printable(value: object) -> object:
-    """Spell out control characters, and the marks that would reverse the text after them."""
+    """Escape control characters, and the marks that would reverse the text after them."""
     if type(value) is str and not value.isprintable():
         return "\n".join(map(text.for_terminal, value.split("\n")))
     return value

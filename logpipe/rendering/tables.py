@@ -45,7 +45,7 @@ def plain(value: Any) -> str:
 def as_terminal(
     rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Row], str] | None = None
 ) -> str:
-    """Long cells wrap, so nothing is cut off. Neighbours with one `heading` stand under it."""
+    """Draw a table in which long cells wrap. Adjacent rows with one `heading` stand under it."""
     columns = [c for c in columns if not c.optional or any(row[c.key] is not None for row in rows)]
     indent = GAP if heading else ""
     room = shutil.get_terminal_size().columns
@@ -75,7 +75,7 @@ def as_terminal(
 
 
 def as_records(rows: Sequence[Row], columns: Sequence[Column]) -> str:
-    """A line per column and a block per row, for rows too wide to be read as a table."""
+    """Write a line per column and a block per row, for rows too wide for a table."""
     titles = [for_terminal(column.title) for column in columns]
     left = max(map(_width, titles)) + len(GAP)
     room = max(shutil.get_terminal_size().columns - left, 2 * NARROWEST)
@@ -90,7 +90,7 @@ def as_records(rows: Sequence[Row], columns: Sequence[Column]) -> str:
 
 
 def is_cramped(rows: Sequence[Row], columns: Sequence[Column]) -> bool:
-    """Whether the terminal would leave some column too narrow to read."""
+    """Tell whether the terminal would leave some column too narrow to read."""
     needed = len(GAP) * (len(columns) - 1)
     for column in columns:
         widest = max((_width(plain(row[column.key])) for row in rows), default=0)
@@ -121,14 +121,14 @@ def as_csv(rows: Sequence[Row], keys: Sequence[str]) -> str:
 
 
 def as_json(value: Any) -> str:
-    """A list gets a line per item, which suits grep and diff."""
+    """Write JSON. A list gets a line per item, which suits grep and diff."""
     if isinstance(value, list) and value:
         return "[\n" + ",\n".join(json.dumps(_jsonable(item)) for item in value) + "\n]"
     return json.dumps(_jsonable(value), indent=2)
 
 
 def wrapped(text: str, indent: str = "") -> str:
-    """A paragraph at the terminal's width. Paths and flags stay in one piece."""
+    """Wrap a paragraph at the terminal's width. Paths and flags stay in one piece."""
     return textwrap.fill(
         for_terminal(text),
         shutil.get_terminal_size().columns,

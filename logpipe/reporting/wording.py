@@ -1,4 +1,4 @@
-"""Names and numbers as the report's page, plots and terminal summary all spell them."""
+"""Names and numbers as the report's page, plots and terminal summary all write them."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _COMMAND = re.compile(r"\blogpipe (builds|check|compare|frames|history|matrix|pr
 
 
 def spread(values: Sequence[float], unit: str) -> str:
-    """Spell a range, as in `12.0 to 14.5 ms`."""
+    """Write a range, as in `12.0 to 14.5 ms`."""
     start, end = (quantity(pick(values, default=None), unit) for pick in (min, max))
     if start == end:
         return end
@@ -68,7 +68,7 @@ def filter_link(**where: str | None) -> str:
 
 
 def command(db: Path, *words: str, where: Iterable[tuple[str, str]] = ()) -> str:
-    """Spell a command on this database, to be run in the folder where the report was made."""
+    """Write a command on this database, to be run in the folder where the report was made."""
     filters = (word for key, value in where for word in ("--where", f"{key}={value}"))
     return shlex.join(["logpipe", *words, *filters, "--db", _from_here(db)])
 

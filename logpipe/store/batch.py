@@ -157,7 +157,7 @@ def _run_table(runs: Sequence[Run], table: str) -> pl.DataFrame:
 def _frame(
     rows: Sequence[tuple[object, ...]], schema: Mapping[str, type[pl.DataType]]
 ) -> pl.DataFrame:
-    """Column by column, which is several times quicker than polars' own reading of rows."""
+    """Build a frame by columns, which is several times quicker than polars' own reading of rows."""
     columns = zip(*rows, strict=True) if rows else [()] * len(schema)
     return pl.DataFrame(
         [pl.Series(name, cells, schema[name]) for name, cells in zip(schema, columns, strict=True)]

@@ -12,7 +12,7 @@ from logpipe.store.database import Database
 INCOMPLETE = 0  # some of its runs were forgotten
 
 
-class Fingerprint(NamedTuple):
+class StoredFile(NamedTuple):
     location: str  # absolute; for a member of an archive, the archive's path and then its own
     size: int
     digest: str
@@ -35,7 +35,7 @@ class StoredRecording:
     id: int
     path: str
     digests: list[str]
-    files: list[Fingerprint]
+    files: list[StoredFile]
     given_labels: dict[str, str]
     readers_version: int  # a checksum of all formats when it was read, or INCOMPLETE
     options: dict[str, Any]
@@ -71,7 +71,7 @@ class PackedFile(NamedTuple):
 def load(database: Database) -> list[StoredRecording]:
     recordings = {
         id_: StoredRecording(
-            id_, path, digests, [Fingerprint(**file) for file in files], given, version,
+            id_, path, digests, [StoredFile(**file) for file in files], given, version,
             json.loads(options), formats=formats or {}, modified_at=modified_at,
         )
         for id_, path, digests, files, given, version, options, formats, modified_at

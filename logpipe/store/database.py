@@ -131,7 +131,7 @@ def open_for_writing(
 
 
 def scratch_folder(path: Path) -> Path:
-    """Where the writer of this database keeps its temporary files."""
+    """Name the folder in which the database's writer keeps its temporary files."""
     return Path(f"{path}.scratch")
 
 
@@ -230,7 +230,7 @@ def _configure(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 def _check_magic(path: Path) -> None:
-    """DuckDB would open a CSV file as a database, and look for an extension for an SQLite one."""
+    """Refuse other files. DuckDB would open a CSV file, and seek an extension for SQLite."""
     if path.is_file():
         with suppress(PermissionError), path.open("rb") as stream:  # connecting says why
             if stream.read(12)[8:] != b"DUCK":

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from logpipe.store import sample_files
+from logpipe.store.catalogue import INCOMPLETE
 from logpipe.store.database import Database
 from logpipe.store.run_tables import RUN_TABLES
 from logpipe.store.selection import Where, selected
@@ -55,7 +56,7 @@ def delete_runs(database: Database, condition: str) -> None:
     )
     for statement in (
         # If a recording keeps some runs, ingesting it again must bring the others back.
-        "UPDATE _logpipe.recordings SET readers_version = 0 WHERE recording_id IN "
+        f"UPDATE _logpipe.recordings SET readers_version = {INCOMPLETE} WHERE recording_id IN "
         f"(SELECT recording_id FROM _logpipe.runs WHERE {condition})",
         "DELETE FROM _logpipe.samples WHERE series_id IN "
         f"(SELECT series_id FROM _logpipe.series WHERE run_id IN ({runs}))",

@@ -7,7 +7,6 @@ _ORDERS = {
     "runs": "run",
     "utilization": "run, kind, mean DESC, name",
     "problems": "list_position(['error', 'warning', 'info'], severity), path, line, code, run",
-    "findings": "list_position(['error', 'warning', 'info'], severity), run, code, subject",
 }
 
 

@@ -15,7 +15,7 @@ from logpipe.model.samples import Floats, Samples
 ROWS_AT_ONCE = 500_000
 
 
-class Stretch(NamedTuple):
+class SampleRange(NamedTuple):
     """Some adjacent samples of one series."""
 
     series: int  # its place in the batch
@@ -32,7 +32,7 @@ class ParquetFile(NamedTuple):
     last_key: int
 
 
-Piece = list[Stretch]  # about ROWS_AT_ONCE samples that wait in scratch files
+Piece = list[SampleRange]  # about ROWS_AT_ONCE samples that wait in scratch files
 
 
 def cut_into_pieces(series: Iterable[tuple[int, Samples]]) -> Iterator[Piece]:
@@ -42,7 +42,7 @@ def cut_into_pieces(series: Iterable[tuple[int, Samples]]) -> Iterator[Piece]:
     for number, samples in series:
         index = 0
         for chunk in samples.chunks():
-            piece.append(Stretch(number, index, chunk))
+            piece.append(SampleRange(number, index, chunk))
             index += chunk.rows
             rows += chunk.rows
             if rows >= ROWS_AT_ONCE:

@@ -1,5 +1,5 @@
 -- The timed rows of layer_time that are a model's, without rank and share. Rules read these for
--- every run, and this form spares them a grouping and two sorts. A test holds the two views equal.
+-- every run, and this form saves them a grouping and two sorts. A test holds the two views equal.
 
 CREATE VIEW _logpipe.layer_rows AS
 WITH timed AS NOT MATERIALIZED (

@@ -2,8 +2,9 @@
 
 CREATE VIEW _logpipe.gna_counters AS
 SELECT
-    run, instance AS utterance,
+    run, run_id, status, instance AS utterance,
     max(mean) FILTER (metric = 'frames')::BIGINT AS frames,
+    max(mean) FILTER (metric = 'hardware_calls') AS calls,
     max(mean) FILTER (metric = 'wall') AS wall_ms,
     max(mean) FILTER (metric = 'total' AND unit = 'ms') AS total_ms,
     max(mean) FILTER (metric = 'stall' AND unit = 'ms') AS stall_ms,
@@ -13,7 +14,7 @@ SELECT
     max(note) FILTER (metric = 'total') AS covers
 FROM _logpipe.measures
 WHERE kind = 'gna'
-GROUP BY run, instance;
+GROUP BY run, run_id, status, instance;
 
 CREATE VIEW _logpipe.gna AS
 SELECT

@@ -1,4 +1,4 @@
--- One layer takes most of the time. core/72_layer_parts.sql has the thresholds of `stands_out`.
+-- One layer takes most of the time. core/74_rule_inputs.sql has the thresholds of `stands_out`.
 SELECT
     run, 'info' AS severity, 'dominant_layer' AS code, layer AS subject,
     format(

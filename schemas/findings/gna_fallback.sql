@@ -4,7 +4,7 @@ SELECT
     if(
         measured,
         coalesce(
-            format('Only {:,.0f} calls reached the GNA for {:,.0f} frames', all_calls, all_frames),
+            format('Only {:,.0f} calls reached the GNA for {:,.0f} frames', all_calls, all_frames::DOUBLE),
             'Only some frames reached the GNA'
         ) || ', and the rest ran in software. Look for another user of the device',
         'No frame ran on the GNA, so these are the times of its software emulation. Check the driver'

@@ -15,7 +15,7 @@ CREATE OR REPLACE VIEW tensors AS
 SELECT run, dump, arena, subgraph, tensor, name, first_step, last_step, tensor.size_bytes
 FROM _logpipe.named_tensors AS tensor
 JOIN _logpipe.runs USING (run_id)
-LEFT JOIN arenas USING (run, dump);
+LEFT JOIN _logpipe.arenas USING (run, dump);
 
 COMMENT ON VIEW tensors IS 'One row per tensor in an arena. Tensors reuse space, so their sum exceeds the arena.';
 COMMENT ON COLUMN tensors.run IS 'The run.';

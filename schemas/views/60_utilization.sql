@@ -2,7 +2,7 @@
 
 CREATE OR REPLACE VIEW utilization AS
 SELECT run, kind, name, mean, max AS peak, note AS basis
-FROM measures
+FROM _logpipe.measures
 WHERE metric = 'utilization'
 UNION ALL
 SELECT
@@ -10,7 +10,7 @@ SELECT
     concat(arena, ', dump ', dump),
     avg(share), max(share),
     'live bytes over arena size, per step'
-FROM layer_memory
+FROM _logpipe.layer_memory
 WHERE dump IS NOT NULL
 GROUP BY run, dump, arena
 UNION ALL

@@ -7,7 +7,7 @@ from statistics import median
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.limits_file import Thresholds
 from logpipe.analysis.compare.measured import measure
-from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.pairing import DeviceRuns, Group
 from logpipe.analysis.compare.result import worst
 from logpipe.analysis.compare.verdicts import judge
 from logpipe.model.metrics import MetricKey
@@ -64,7 +64,7 @@ def trials(count, *, devices, runs, threshold=0.05, slower=1.0, only=None, corre
             level = generator.uniform(10, 100)
             factors = 1.0, slower if only is None or device in only else 1.0
             sides = ([_run(generator, level, f, correlated) for _ in range(runs)] for f in factors)
-            cells.append(Cell(device, *sides))
+            cells.append(DeviceRuns(device, *sides))
         rows = judge(measure(Group("tflite", {}, cells)), Thresholds(100 * threshold, ()))
         named = {row.device for row in rows if row.verdict in ("regression", "inconclusive")}
         yield worst(row.verdict for row in rows), named

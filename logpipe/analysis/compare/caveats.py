@@ -6,7 +6,7 @@ from statistics import median
 
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.measured import Measured
-from logpipe.analysis.compare.pairing import PROFILED, Cell, Group, is_profiled, side_keys
+from logpipe.analysis.compare.pairing import PROFILED, DeviceRuns, Group, is_profiled, side_keys
 from logpipe.analysis.compare.result import Coverage
 from logpipe.analysis.configurations import ASSUMED_LABELS, usable
 from logpipe.analysis.titles import distinguishing, group_title, metric_title
@@ -61,7 +61,7 @@ def warnings(figures: Mapping[Group, Sequence[Measured]], ignore: Collection[str
     return [f"{caveat}: {listed(list(where), 3, '; ')}." for caveat, where in places.items()]
 
 
-def _runs(cell: Cell) -> list[ComparedRun]:
+def _runs(cell: DeviceRuns) -> list[ComparedRun]:
     return cell.baseline + cell.candidate
 
 
@@ -157,7 +157,10 @@ def _same_recordings(old: Sequence[ComparedRun], new: Sequence[ComparedRun]) -> 
 
 
 def _gaps(
-    cell: Cell, old: Sequence[ComparedRun], new: Sequence[ComparedRun], figures: Sequence[Measured]
+    cell: DeviceRuns,
+    old: Sequence[ComparedRun],
+    new: Sequence[ComparedRun],
+    figures: Sequence[Measured],
 ) -> Iterator[str]:
     if not any(cell in each.pairs for each in figures):
         yield "No figure that both sides measured"

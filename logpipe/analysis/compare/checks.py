@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from logpipe.analysis.compare.evidence import ComparedRun
-from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.pairing import DeviceRuns, Group
 from logpipe.analysis.compare.result import Check, CheckKind, Verdict
 from logpipe.analysis.configurations import usable
 
@@ -20,11 +20,13 @@ def breakages(group: Group) -> Iterator[Check]:
             yield check_on(group, cell, "delegate", "regression", message)
 
 
-def check_on(group: Group, cell: Cell, kind: CheckKind, verdict: Verdict, message: str) -> Check:
+def check_on(
+    group: Group, cell: DeviceRuns, kind: CheckKind, verdict: Verdict, message: str
+) -> Check:
     return Check(group.source, group.labels, cell.device or None, kind, verdict, message)
 
 
-def _new_failure(cell: Cell) -> str | None:
+def _new_failure(cell: DeviceRuns) -> str | None:
     failed = [run for run in cell.candidate if run.status == "failed"]
     worked = len(usable(cell.baseline))
     # Where the baseline fails now and then too, only failing every time is a regression.

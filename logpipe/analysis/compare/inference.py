@@ -90,14 +90,14 @@ class Estimate(NamedTuple):
         return "inconclusive"
 
     def p_value(self, threshold: float) -> float:
-        """Of the hypothesis that the difference is at most `threshold`."""
+        """Return the p-value of the hypothesis that the difference is at most `threshold`."""
         if not self.error:
             return float(self.verdict(threshold) != "regression")
         return t_tail((self.difference - threshold) / self.error, self.df)
 
 
 def together(pairs: Sequence[Pair], *, exact: bool = False) -> Estimate:
-    """The mean difference over devices, each of which counts the same."""
+    """Estimate the mean difference over devices, each of which counts the same."""
     difference = fmean([pair.difference for pair in pairs])
     samples = [sample for pair in pairs for sample in pair]
     if exact:
@@ -121,7 +121,7 @@ def together(pairs: Sequence[Pair], *, exact: bool = False) -> Estimate:
 
 
 def each_alone(pairs: Sequence[Pair], *, exact: bool = False) -> list[Estimate]:
-    """Each device's own difference.
+    """Estimate each device's own difference.
 
     A few runs can agree by luck, so a device is never taken to be steadier than the fleet.
     """
@@ -140,7 +140,7 @@ def each_alone(pairs: Sequence[Pair], *, exact: bool = False) -> list[Estimate]:
 
 
 def far_above(differences: Sequence[float]) -> float:
-    """The difference beyond which a device stands apart. A few bad devices do not move it."""
+    """Find the difference beyond which a device is an outlier. A few bad ones do not move it."""
     count = len(differences)
     if count < 3:
         return math.inf
@@ -151,7 +151,7 @@ def far_above(differences: Sequence[float]) -> float:
 
 
 def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
-    """Which hypotheses Holm's procedure rejects."""
+    """Tell which hypotheses Holm's procedure rejects."""
     rejected = [False] * len(p_values)
     for place, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         if p_values[index] > alpha / (len(p_values) - place):
@@ -161,7 +161,7 @@ def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
 
 
 def more_runs(estimate: Estimate, threshold: float, runs: int, tests: int) -> int | None:
-    """About how many runs to add to `runs` a side, if the difference and the spread stay as seen.
+    """Estimate how many runs to add to `runs` a side, if difference and spread stay as seen.
 
     `tests` is the size of Holm's family. None stands for more than MOST_RUNS.
     """
@@ -178,6 +178,6 @@ def more_runs(estimate: Estimate, threshold: float, runs: int, tests: int) -> in
 
 
 def _pooled(pairs: Sequence[Pair]) -> tuple[float, int]:
-    """The run-to-run variance over all devices and sides, and its degrees of freedom."""
+    """Pool the run-to-run variance over all devices and sides, and its degrees of freedom."""
     df = sum(pair.df for pair in pairs)
     return (sum(pair.squares for pair in pairs) / df if df else 0.0), df

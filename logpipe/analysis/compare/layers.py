@@ -16,7 +16,7 @@ from logpipe.analysis.layers.profiles import Layer, Profile, load_profiles
 from logpipe.model.metrics import TYPICAL_LATENCY
 
 
-class _Device(NamedTuple):
+class _WeightedRuns(NamedTuple):
     """One side's profiled runs on a device, and the weight of their times in the fleet's."""
 
     runs: tuple[ComparedRun, ...]
@@ -25,8 +25,8 @@ class _Device(NamedTuple):
 
 class _Timed(NamedTuple):
     delta_ms: float
-    baseline: list[_Device]
-    candidate: list[_Device]
+    baseline: list[_WeightedRuns]
+    candidate: list[_WeightedRuns]
 
 
 def explain(
@@ -67,8 +67,8 @@ def _weigh(measured: Measured) -> _Timed | None:
         # to its scale, so that the parts add up and a slow device does not drown the others.
         weight = _logarithmic_mean(before, after) / len(devices)
         weight /= _logarithmic_mean(pair.baseline.mean, pair.candidate.mean)
-        timed.baseline.append(_Device(old, weight))
-        timed.candidate.append(_Device(new, weight))
+        timed.baseline.append(_WeightedRuns(old, weight))
+        timed.candidate.append(_WeightedRuns(new, weight))
     return timed
 
 
@@ -78,8 +78,8 @@ def _logarithmic_mean(log_a: float, log_b: float) -> float:
     return math.exp(max(log_a, log_b)) * (-math.expm1(-gap) / gap if gap else 1.0)
 
 
-def _load(devices: Sequence[_Device]) -> dict[_Device, Profile]:
-    profiles: dict[_Device, Profile] = {}
+def _load(devices: Sequence[_WeightedRuns]) -> dict[_WeightedRuns, Profile]:
+    profiles: dict[_WeightedRuns, Profile] = {}
     for database in {device.runs[0].side.database for device in devices}:
         own = [device for device in devices if device.runs[0].side.database is database]
         names = [[run.name for run in device.runs] for device in own]
@@ -87,7 +87,9 @@ def _load(devices: Sequence[_Device]) -> dict[_Device, Profile]:
     return profiles
 
 
-def _over_fleet(devices: Sequence[_Device], profiles: Mapping[_Device, Profile]) -> Profile:
+def _over_fleet(
+    devices: Sequence[_WeightedRuns], profiles: Mapping[_WeightedRuns, Profile]
+) -> Profile:
     layers: dict[tuple[str, int], Layer] = {}
     totals: dict[tuple[str, int], float] = {}
     for device in devices:

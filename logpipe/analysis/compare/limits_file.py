@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from logpipe.analysis.compare.evidence import ComparedRun
-from logpipe.analysis.compare.pairing import Cell
+from logpipe.analysis.compare.pairing import DeviceRuns
 from logpipe.defaults import PathLike
 from logpipe.errors import LogpipeError
 from logpipe.model.labels import BUILT_IN, format_labels, matches
@@ -61,7 +61,7 @@ class Thresholds:
         stated = {limit.metric for limit in self.limits if limit.threshold_pct is not None}
         return stated & {"latency_p99", "first", "init"}
 
-    def __call__(self, key: MetricKey, cells: Sequence[Cell]) -> float:
+    def __call__(self, key: MetricKey, cells: Sequence[DeviceRuns]) -> float:
         percent, labels = self.default_pct, 0
         if key.metric == "latency_p99":
             percent = max(percent, TAIL_THRESHOLD_PCT)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from logpipe.analysis.compare.checks import check_on
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.measured import Measured
-from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.pairing import DeviceRuns, Group
 from logpipe.analysis.compare.result import Check, Verdict
 from logpipe.analysis.compare.sides import Side
 from logpipe.analysis.configurations import usable
@@ -22,7 +22,7 @@ Runs = Sequence[ComparedRun]
 
 def follow_renames(group: Group) -> list[str]:
     """Give a renamed source or sink its baseline's name, where its links leave no doubt."""
-    notes = {}
+    notes: dict[str, None] = {}
     for cell in group.paired:
         old, new = usable(cell.baseline), usable(cell.candidate)
         gone, came = _ends(old) - _ends(new), _ends(new) - _ends(old)
@@ -66,7 +66,7 @@ def not_run(groups: Sequence[Group], candidate: Side) -> Iterator[Check]:
                 )
 
 
-def _lost(measured: Measured, cell: Cell, old: Runs, new: Runs) -> tuple[Verdict, str] | None:
+def _lost(measured: Measured, cell: DeviceRuns, old: Runs, new: Runs) -> tuple[Verdict, str] | None:
     key, metric = measured.key, measured.metric
     title = metric_title(*key, with_name=ARROW in key.name)
     before, after = ([run.values[key] for run in runs if key in run.values] for runs in (old, new))

@@ -6,7 +6,7 @@ from statistics import median
 
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.inference import Pair, Sample
-from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.pairing import DeviceRuns, Group
 from logpipe.analysis.configurations import P90_PASSES, gated_metrics, usable
 from logpipe.model.metrics import Metric, MetricKey, metric_named
 
@@ -16,7 +16,7 @@ TAIL_RATIO = 1.5
 TAIL_OVER_MEDIAN = 1.25
 TAIL_RUNS = 3
 
-_Sides = tuple[Cell, Sequence[ComparedRun], Sequence[ComparedRun]]
+_Sides = tuple[DeviceRuns, Sequence[ComparedRun], Sequence[ComparedRun]]
 
 
 @dataclass(slots=True, eq=False)
@@ -25,7 +25,7 @@ class Measured:
 
     group: Group
     key: MetricKey
-    pairs: dict[Cell, Pair]
+    pairs: dict[DeviceRuns, Pair]
 
     @property
     def metric(self) -> Metric:

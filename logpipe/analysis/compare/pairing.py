@@ -16,7 +16,7 @@ _Identity = tuple[str, frozenset[tuple[str, str]]]  # a group's source and label
 
 
 @dataclass(slots=True, eq=False)
-class Cell:
+class DeviceRuns:
     """The runs of one group on one device, failed ones included."""
 
     device: str
@@ -32,10 +32,10 @@ class Cell:
 class Group:
     source: str
     labels: dict[str, str]
-    cells: list[Cell]
+    cells: list[DeviceRuns]
 
     @property
-    def paired(self) -> list[Cell]:
+    def paired(self) -> list[DeviceRuns]:
         return [cell for cell in self.cells if cell.paired]
 
 
@@ -67,13 +67,13 @@ def pair(
 ) -> list[Group]:
     """Group the runs, whether or not the other side has their like."""
     free = _free_keys(baseline, candidate, ignore)
-    cells: dict[tuple[_Identity, str], Cell] = {}
+    cells: dict[tuple[_Identity, str], DeviceRuns] = {}
     for runs in (baseline, candidate):
         for run in runs:
             labels = _pairing_labels(run).items()
             kept = frozenset(item for item in labels if item[0] not in free and item[0] not in SOFT)
             device = NO_DEVICE if "device" in free else run.device or NO_DEVICE
-            cell = cells.setdefault(((run.source, kept), device), Cell(device))
+            cell = cells.setdefault(((run.source, kept), device), DeviceRuns(device))
             (cell.baseline if runs is baseline else cell.candidate).append(run)
     _adopt_early_failures(cells)
 
@@ -84,7 +84,7 @@ def pair(
             for (source, labels), cell in parts
             for value, part in _split(cell, key)
         ]
-    groups: dict[_Identity, list[Cell]] = defaultdict(list)
+    groups: dict[_Identity, list[DeviceRuns]] = defaultdict(list)
     for identity, cell in parts:
         groups[identity].append(cell)
     found = [
@@ -116,8 +116,8 @@ def _pairing_labels(run: ComparedRun) -> dict[str, str]:
     return run.identity | {"build": run.build} if run.build else run.identity
 
 
-def _adopt_early_failures(cells: dict[tuple[_Identity, str], Cell]) -> None:
-    """A run that fails early logs only some of its labels. It must still meet its baseline."""
+def _adopt_early_failures(cells: dict[tuple[_Identity, str], DeviceRuns]) -> None:
+    """Pair runs that failed early, and so logged only some labels, with their baseline."""
     orphans = [key for key, cell in cells.items() if not (cell.baseline or usable(cell.candidate))]
     on_device = defaultdict(list)
     for (identity, device), cell in cells.items() if orphans else ():
@@ -132,16 +132,16 @@ def _adopt_early_failures(cells: dict[tuple[_Identity, str], Cell]) -> None:
             min(homes, key=lambda cell: len(cell.candidate)).candidate += cells.pop(key).candidate
 
 
-def _split(cell: Cell, key: str) -> list[tuple[str | None, Cell]]:
+def _split(cell: DeviceRuns, key: str) -> list[tuple[str | None, DeviceRuns]]:
     """Keep runs apart by one of the `SOFT` labels, unless that would leave nothing to compare."""
-    parts: dict[str | None, Cell] = defaultdict(lambda: Cell(cell.device))
+    parts: dict[str | None, DeviceRuns] = defaultdict(lambda: DeviceRuns(cell.device))
     for run in cell.baseline:
         parts[SOFT[key](run)].baseline.append(run)
     for run in cell.candidate:
         parts[SOFT[key](run)].candidate.append(run)
-    failure_astray = any(not (part.baseline or usable(part.candidate)) for part in parts.values())
+    failure_unpaired = any(not (part.baseline or usable(part.candidate)) for part in parts.values())
     no_pair = len(parts) == 2 and not any(part.paired for part in parts.values())
-    if cell.paired and (failure_astray or no_pair):
+    if cell.paired and (failure_unpaired or no_pair):
         return [(None, cell)]
     return list(parts.items())
 

@@ -18,7 +18,7 @@ from logpipe.text import storable
 SideLike = PathLike | Mapping[str, str]
 
 _NEXT_PAIR = re.compile(rf",(?={KEY.pattern}=)")  # any other comma belongs to a value
-_TOLD_APART = ("duplicate", "run_failed")  # a comparison has a line for each
+_REPORTED_ELSEWHERE = ("duplicate", "run_failed")  # a comparison has its own warnings for these
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Side:
 def opened(
     base: SideLike, candidate: SideLike, db: PathLike | None, where: Where
 ) -> Iterator[tuple[Side, Side]]:
-    """Both sides, each with at least one run. `db` is only opened for a side given by labels."""
+    """Open both sides, each with a run or more. `db` is only opened for a side given by labels."""
     given = parse(base), parse(candidate)
     paths = [each for each in given if isinstance(each, Path)]
     with ExitStack() as stack:
@@ -89,7 +89,7 @@ def from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
         problems = tuple(
             f"{name}: {problem['path']}: {problem['message']}"
             for problem in result.problems
-            if problem["severity"] != "info" and problem["code"] not in _TOLD_APART
+            if problem["severity"] != "info" and problem["code"] not in _REPORTED_ELSEWHERE
         )
         if not result.runs:
             advice = "`logpipe ingest --help` lists the formats."
@@ -103,7 +103,7 @@ def from_path(path: Path, paths: list[Path], where: Where) -> Iterator[Side]:
 
 
 def _short(path: Path, paths: list[Path]) -> str:
-    """The end of a path, enough to tell it from the other: results never show absolute paths."""
+    """Keep enough of a path's end to tell it from the other. Results show no absolute path."""
     own, *others = (Path(os.path.abspath(each)).parts[1:] for each in (path, *paths))
     others = [parts for parts in others if parts != own]
     length = 1

@@ -8,7 +8,7 @@ from logpipe.analysis.compare import inference
 from logpipe.analysis.compare.inference import Estimate
 from logpipe.analysis.compare.limits_file import Thresholds
 from logpipe.analysis.compare.measured import Measured
-from logpipe.analysis.compare.pairing import Cell
+from logpipe.analysis.compare.pairing import DeviceRuns
 from logpipe.analysis.compare.result import MetricChange, Verdict
 from logpipe.analysis.titles import UNNAMED_DEVICE
 
@@ -19,7 +19,7 @@ Estimator = Callable[[Measured], Sequence[Estimate] | None]
 @dataclass(slots=True)
 class _Test:
     measured: Measured
-    cells: Sequence[Cell]
+    cells: Sequence[DeviceRuns]
     alone: bool
     estimate: Estimate
     threshold: float
@@ -44,7 +44,7 @@ def judge(
 def _tests(
     measured: Measured, thresholds: Thresholds, estimator: Estimator | None
 ) -> Iterator[_Test]:
-    def test(cells: Sequence[Cell], estimate: Estimate, *, alone: bool) -> _Test:
+    def test(cells: Sequence[DeviceRuns], estimate: Estimate, *, alone: bool) -> _Test:
         threshold = thresholds(measured.key, cells)
         bound = measured.metric.difference(threshold)
         return _Test(measured, cells, alone, estimate, threshold, bound, estimate.verdict(bound))

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from logpipe.analysis.compare.evidence import ComparedRun
-from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.pairing import DeviceRuns, Group
 from logpipe.analysis.configurations import gated_metrics, usable
 from logpipe.analysis.history.detector import detect
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
@@ -88,7 +88,7 @@ def _stretch(grid: Grid, column: int, steady: list[bool], scores: Sequence[Float
 
 
 def _still_measured(
-    runs: list[ComparedRun], cell: Cell, order: Mapping[str, int]
+    runs: list[ComparedRun], cell: DeviceRuns, order: Mapping[str, int]
 ) -> list[ComparedRun]:
     """Leave out the builds that have a metric which the recent ones have all gone without."""
     by_build: dict[int, set[MetricKey]] = defaultdict(set)

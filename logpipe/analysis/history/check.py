@@ -9,15 +9,15 @@ import numpy as np
 from logpipe.analysis.compare import evidence, pairing
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.gate import Rules, compare_groups
-from logpipe.analysis.compare.pairing import Cell, Group
+from logpipe.analysis.compare.pairing import DeviceRuns, Group
 from logpipe.analysis.compare.result import Check, Comparison, worst
 from logpipe.analysis.compare.verdicts import judge
 from logpipe.analysis.configurations import usable
 from logpipe.analysis.history.baseline import drop_retired, narrow_to_steady
 from logpipe.analysis.history.candidate import Sides, stored_sides
 from logpipe.analysis.history.grid import RunLayers, load_layers
+from logpipe.analysis.history.layer_shares import find_share_changes
 from logpipe.analysis.history.night_noise import NightNoise
-from logpipe.analysis.history.witness import watch_shares
 from logpipe.analysis.titles import group_title
 from logpipe.errors import LogpipeError
 from logpipe.store.database import Database
@@ -54,7 +54,7 @@ def check_sides(sides: Sides, rules: Rules) -> Comparison:
     )
     for run in old:
         run.side = base
-    witnessed = partial(
+    shares_jumped = partial(
         _shares_jump, old=layers, new=load_layers(candidate.database, candidate.condition)
     )
     found = compare_groups(
@@ -62,7 +62,7 @@ def check_sides(sides: Sides, rules: Rules) -> Comparison:
         candidate,
         groups,
         replace(rules, ignore_labels=ignore, require_all=True),
-        partial(judge, estimator=NightNoise(recent, witnessed)),
+        partial(judge, estimator=NightNoise(recent, shares_jumped)),
     )
 
     warnings = [*filter(None, sides.notes)]
@@ -118,7 +118,9 @@ def _baseline_name(groups: Sequence[Group], order: Mapping[str, int]) -> str:
     return f"build={builds[0]}" if builds else NO_BASELINE
 
 
-def _shares_jump(cell: Cell, old: Mapping[str, RunLayers], new: Mapping[str, RunLayers]) -> bool:
+def _shares_jump(
+    cell: DeviceRuns, old: Mapping[str, RunLayers], new: Mapping[str, RunLayers]
+) -> bool:
     """Say whether the candidate's time is split among the layers unlike in the baseline."""
     before = [old[run.name] for run in usable(cell.baseline) if run.name in old]
     after = [new[run.name] for run in usable(cell.candidate) if run.name in new]
@@ -127,4 +129,4 @@ def _shares_jump(cell: Cell, old: Mapping[str, RunLayers], new: Mapping[str, Run
     rows = [dict(zip(each.names, each.medians, strict=True)) for each in (*before, *after)]
     names = sorted({name for row in rows for name in row})
     times = np.array([[row.get(name, 0.0) for name in names] for row in rows])
-    return len(before) in watch_shares(np.arange(len(rows)), times, repeated=False).jumps
+    return len(before) in find_share_changes(np.arange(len(rows)), times, repeated=False).jumps

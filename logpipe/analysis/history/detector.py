@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from logpipe.analysis.history.level_model import Floats, Shift
-from logpipe.analysis.history.readings import (
+from logpipe.analysis.history.device_shifts import (
     Detection,
-    Device,
+    DeviceFit,
     combine,
     devices_changed,
     measure_on_each,
     same_shift,
     standing_apart,
 )
+from logpipe.analysis.history.layer_shares import ShareChanges, find_share_changes
+from logpipe.analysis.history.level_model import Floats, Shift
 from logpipe.analysis.history.series import SeriesFit, fit_series, robust_noise
-from logpipe.analysis.history.witness import Witness, watch_shares
 
 LEAST_CHANGE = 0.01
 CONFIRMING_Z = 2.5  # a fleet's change must also show within the devices that ran on both sides
@@ -49,22 +49,22 @@ def detect(
 
 def _fit_device(
     index: int, values: Floats, errors: Floats | None, layers: Floats | None, tests: int
-) -> Device:
+) -> DeviceFit:
     builds = np.flatnonzero(np.isfinite(values[:, index]))
     own = values[builds, index]
     repeats = np.zeros(len(builds)) if errors is None else errors[builds, index] ** 2
     # Repeats shrink only the run-to-run part of the noise. The rest belongs to the night.
     variances = repeats + max(robust_noise(own) ** 2 - repeats.mean(), 1e-12)
-    times, witness = None, Witness(builds[:0])
+    times, share_changes = None, ShareChanges(builds[:0])
     if layers is not None and layers[builds, index].any():
         times = layers[builds, index]
-        witness = watch_shares(builds, times, repeated=bool(repeats[0]))
+        share_changes = find_share_changes(builds, times, repeated=bool(repeats[0]))
     least_noise = math.sqrt(repeats.mean())
-    fit = fit_series(builds, own, variances / variances.mean(), witness, least_noise, tests)
-    return Device(index, fit, witness, times)
+    fit = fit_series(builds, own, variances / variances.mean(), share_changes, least_noise, tests)
+    return DeviceFit(index, fit, share_changes, times)
 
 
-def _in_fleet(devices: Sequence[Device], builds: int) -> Iterator[Detection]:
+def _in_fleet(devices: Sequence[DeviceFit], builds: int) -> Iterator[Detection]:
     """Take out what only some devices did, then search the mean of all for what they share."""
     private: dict[int, list[Shift]] = {device.column: [] for device in devices}
     shared: list[Shift] = []  # most devices find these, and measuring them once is enough
@@ -100,11 +100,13 @@ def _in_fleet(devices: Sequence[Device], builds: int) -> Iterator[Detection]:
             yield from (combine(shift, fleet, [each], shared=False) for each in changed)
 
 
-def _fit_fleet(devices: Sequence[Device], private: dict[int, list[Shift]], count: int) -> SeriesFit:
+def _fit_fleet(
+    devices: Sequence[DeviceFit], private: dict[int, list[Shift]], count: int
+) -> SeriesFit:
     """Fit the weighted mean of the devices, each less its own speed and its own changes."""
     values, weights, outliers, jumps = np.zeros((4, count, len(devices)))
     usual_noise = float(np.median([device.fit.model.noise for device in devices]))
-    for column, (index, fit, witness, _) in enumerate(devices):
+    for column, (index, fit, share_changes, _) in enumerate(devices):
         builds = fit.model.builds
         values[builds, column] = fit.model.values
         for shift, size in zip(fit.shifts, fit.solution.sizes, strict=True):
@@ -112,7 +114,7 @@ def _fit_fleet(devices: Sequence[Device], private: dict[int, list[Shift]], count
                 values[builds, column] -= size * shift.progress(builds)
         weights[builds, column] = max(fit.model.noise, usual_noise) ** -2
         outliers[builds, column] = fit.outliers
-        jumps[witness.jumps, column] = 1
+        jumps[share_changes.jumps, column] = 1
     ran = (weights > 0).sum(axis=1)
     # What most devices show on one night is left for the fleet's own series to judge.
     weights[(outliers > 0) & (2 * outliers.sum(axis=1) <= ran)[:, None]] = 0
@@ -124,8 +126,8 @@ def _fit_fleet(devices: Sequence[Device], private: dict[int, list[Shift]], count
     centred = values - np.average(values, axis=0, weights=weights + 1e-9 * (values != 0) + 1e-18)
     apart = (weights * (centred - (shares * centred).sum(axis=1, keepdims=True))).sum(axis=0)
     mean = (shares * (centred - np.linalg.lstsq(normal, apart, rcond=1e-9)[0])).sum(axis=1)
-    drifting = 2 * sum(device.witness.drifting for device in devices) > len(devices)
-    witness = Witness(np.flatnonzero(2 * jumps.sum(axis=1) > ran), drifting)
+    drifting = 2 * sum(device.share_changes.drifting for device in devices) > len(devices)
+    share_changes = ShareChanges(np.flatnonzero(2 * jumps.sum(axis=1) > ran), drifting)
     variances = 1 / totals
     least_noise = math.sqrt(variances.mean()) if len(builds) < 10 else 0
-    return fit_series(builds, mean, variances / variances.mean(), witness, least_noise, 1)
+    return fit_series(builds, mean, variances / variances.mean(), share_changes, least_noise, 1)

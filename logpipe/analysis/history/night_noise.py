@@ -15,11 +15,11 @@ from logpipe.analysis.compare import inference
 from logpipe.analysis.compare.evidence import ComparedRun
 from logpipe.analysis.compare.inference import Estimate, Pair
 from logpipe.analysis.compare.measured import Measured
-from logpipe.analysis.compare.pairing import Cell
+from logpipe.analysis.compare.pairing import DeviceRuns
 from logpipe.analysis.configurations import usable
 from logpipe.analysis.history.series import FEWEST_BUILDS, LEAST_NOISE, robust_noise
 
-ASSUMED_NOISE = 0.005  # between builds, until there are enough of them to tell
+ASSUMED_BUILD_NOISE = 0.005  # between builds, until there are enough of them to tell
 SPIKE_Z = 3.0
 SPIKE_RATIO = 1.5  # a change up to this many times an earlier spike may be another one
 
@@ -35,13 +35,15 @@ class NightNoise:
     """Estimates for `verdicts.judge`.
 
     `earlier` has each cell's runs before it was cut down to the steady stretch, oldest first.
-    `witnessed` says whether the layers' shares jumped on a device.
+    `shares_jumped` says whether the layers' shares jumped on a device.
     """
 
     def __init__(
-        self, earlier: Mapping[Cell, Sequence[ComparedRun]], witnessed: Callable[[Cell], bool]
+        self,
+        earlier: Mapping[DeviceRuns, Sequence[ComparedRun]],
+        shares_jumped: Callable[[DeviceRuns], bool],
     ) -> None:
-        self._earlier, self._witnessed = earlier, witnessed
+        self._earlier, self._shares_jumped = earlier, shares_jumped
 
     def __call__(self, measured: Measured) -> list[Estimate] | None:
         """Estimate the fleet's change and then each device's, or None with one earlier build."""
@@ -55,7 +57,7 @@ class NightNoise:
         if all(len(each.recent) < 2 for each in nights):
             return None
         known = [_noise(each.recent) for each in nights if len(each.recent) >= FEWEST_BUILDS]
-        usual = median(known) if known else ASSUMED_NOISE
+        usual = median(known) if known else ASSUMED_BUILD_NOISE
         alone = [
             _alone(pair, own, usual)
             for pair, own in zip(measured.pairs.values(), nights, strict=True)
@@ -66,8 +68,8 @@ class NightNoise:
             last_rise = nights[at].recent[-1] - measured.pairs[cell].baseline.mean
             first_time = last_rise < estimate.difference / 2
             if large and first_time and estimate.difference < SPIKE_RATIO * spike:
-                witnessed = measured.metric.unit == "ms" and self._witnessed(cell)
-                alone[at] = estimate if witnessed else _like_a_spike(estimate)
+                shares_jumped = measured.metric.unit == "ms" and self._shares_jumped(cell)
+                alone[at] = estimate if shares_jumped else _like_a_spike(estimate)
         return [_together(alone, nights), *alone]
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from logpipe.analysis.history.layer_shares import ShareChanges
 from logpipe.analysis.history.level_model import Floats, Indexes, LevelModel, Mask, Shift, Solution
-from logpipe.analysis.history.witness import Witness
 
 # What a shift must add to the log likelihood. A step also pays for the choice of its build.
 STEP_COST = 2.5
@@ -44,7 +44,7 @@ def fit_series(
     builds: Indexes,
     values: Floats,
     variances: Floats,
-    witness: Witness,
+    share_changes: ShareChanges,
     least_noise: float,
     tests: int,
 ) -> SeriesFit:
@@ -54,8 +54,8 @@ def fit_series(
     along with this one, which raises the bar.
     """
     noise = max(robust_noise(values), least_noise, LEAST_NOISE)
-    witnessed = np.isin(builds[1:], witness.jumps)
-    level = _rough_level(values, np.flatnonzero(witnessed) + 1, noise)
+    shares_jumped = np.isin(builds[1:], share_changes.jumps)
+    level = _rough_level(values, np.flatnonzero(shares_jumped) + 1, noise)
 
     def around(level: Floats) -> tuple[LevelModel, Mask]:
         """Give each outlier so large a variance that it counts as one ordinary miss."""
@@ -64,12 +64,12 @@ def fit_series(
         return LevelModel(builds, values, np.where(far, squares, variances), noise), far
 
     rough, were_outliers = around(level)
-    shifts = _search(rough, witness, were_outliers, math.log(tests))
+    shifts = _search(rough, share_changes, were_outliers, math.log(tests))
     level = rough.solve(shifts).level  # which is a better one to tell outliers by
     model, outliers = around(level)
     clear = np.maximum(rough.variances, model.variances) > SUSPECT_Z**2
     if (clear & (outliers != were_outliers)).any():
-        shifts = _search(model, witness, outliers, math.log(tests))
+        shifts = _search(model, share_changes, outliers, math.log(tests))
         level = model.solve(shifts).level
 
     if suspect := _suspect(model, shifts, (values - level) / np.sqrt(variances), outliers):
@@ -125,15 +125,17 @@ def _running_median(values: Floats, width: int) -> Floats:
     return medians[np.clip(np.arange(count) - width // 2, 0, len(medians) - 1)]
 
 
-def _choose(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
+def _choose(
+    model: LevelModel, share_changes: ShareChanges, outliers: Mask, extra_cost: float
+) -> list[Shift]:
     """Choose the shifts that give the most evidence after their costs."""
     builds = model.builds
-    witnessed = np.isin(builds[1:], witness.jumps)
-    step_costs = STEP_COST + extra_cost + math.log(len(witnessed)) - JUMP_CREDIT * witnessed
+    shares_jumped = np.isin(builds[1:], share_changes.jumps)
+    step_costs = STEP_COST + extra_cost + math.log(len(shares_jumped)) - JUMP_CREDIT * shares_jumped
     first, last = model.drifts
     inner_ends = (first > builds[0]).astype(float) + (last < builds[-1])
     drift_costs = DRIFT_COST + extra_cost + DRIFT_END_COST * inner_ends
-    drift_costs -= DRIFT_CREDIT * witness.drifting
+    drift_costs -= DRIFT_CREDIT * share_changes.drifting
     sound = np.append(0, np.cumsum(~outliers))  # how many values before each are no outliers
     costs: dict[Shift, float] = {}
 
@@ -144,7 +146,7 @@ def _choose(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
         steps, drifts = model.evidence_with_one_more(shifts)
         edges = np.searchsorted(builds, [each.end for each in shifts if not each.gradual])
         room = np.abs(sound[1:-1, None] - sound[[0, *edges, -1]]).min(axis=1)
-        steps[(room < SETTLED_BUILDS) & ~witnessed] = steps[-1] = -np.inf
+        steps[(room < SETTLED_BUILDS) & ~shares_jumped] = steps[-1] = -np.inf
         steps[edges[edges > 1] - 2] = steps[edges] = -np.inf  # one build alone is never a level
         for each in shifts:
             if each.gradual:
@@ -179,11 +181,13 @@ def _choose(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
     return sorted(best[1])
 
 
-def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: float) -> list[Shift]:
+def _search(
+    model: LevelModel, share_changes: ShareChanges, outliers: Mask, extra_cost: float
+) -> list[Shift]:
     """Find the shifts. A long or eventful series is cut at a step, to keep the time near linear."""
 
     def within(rows: slice) -> list[Shift]:
-        return _search(model.part(rows), witness, outliers[rows], extra_cost)
+        return _search(model.part(rows), share_changes, outliers[rows], extra_cost)
 
     count = len(model.builds)
     steps = []
@@ -191,7 +195,7 @@ def _search(model: LevelModel, witness: Witness, outliers: Mask, extra_cost: flo
         middle = within(slice(count // 2 - LONG_BUILDS // 4, count // 2 + LONG_BUILDS // 4))
         steps = [shift for shift in middle if not shift.gradual]
     if not steps:
-        shifts = _choose(model, witness, outliers, extra_cost)
+        shifts = _choose(model, share_changes, outliers, extra_cost)
         steps = [shift for shift in shifts if not shift.gradual]
         if len(shifts) < _MOST_SHIFTS or not steps:
             return shifts

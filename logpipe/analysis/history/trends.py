@@ -12,8 +12,8 @@ from logpipe.analysis.configurations import (
 )
 from logpipe.analysis.history.causes import mark_undone
 from logpipe.analysis.history.detector import detect
+from logpipe.analysis.history.device_shifts import Detection
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
-from logpipe.analysis.history.readings import Detection
 from logpipe.analysis.history.result import Change, Trend
 from logpipe.analysis.titles import UNNAMED_DEVICE
 from logpipe.model.metrics import MetricKey, metric_named
@@ -40,7 +40,7 @@ def search_metrics(configuration: Configuration, grid: Grid, facts: RunFacts) ->
         scores, errors = grid.logarithms(key)
         found = detect(scores, errors, times if metric.unit == "ms" else None)
         if key not in gated:
-            found = [each for each in found if _is_news(each, known)]
+            found = [each for each in found if _adds_to_latency(each, known)]
             if not found:
                 continue
         known += found if metric.unit == "ms" else ()
@@ -58,7 +58,7 @@ def search_metrics(configuration: Configuration, grid: Grid, facts: RunFacts) ->
         )
 
 
-def _is_news(found: Detection, known: Sequence[Detection]) -> bool:
+def _adds_to_latency(found: Detection, known: Sequence[Detection]) -> bool:
     """Keep a settled change that one layer explains, unless a latency shows it or its like."""
     return (
         found.kind != "suspect"

@@ -14,7 +14,7 @@ Groups = Mapping[str, Sequence[Layer]]
 _SAME_WORK = 0.01  # MACs that differ by less are the same work
 
 
-class Change(NamedTuple):
+class TimeChange(NamedTuple):
     """A layer or group on both sides. Its time is None on a side that lacks it."""
 
     layer: str
@@ -39,14 +39,14 @@ class Change(NamedTuple):
         return "same" if abs(growth) < _SAME_WORK else "more" if growth > 0 else "less"
 
 
-def layer_changes(old: Profile, new: Profile, grouping: Grouping | None = None) -> list[Change]:
+def layer_changes(old: Profile, new: Profile, grouping: Grouping | None = None) -> list[TimeChange]:
     """List what changed, largest first. The changes add up to that of the profiles' total."""
     old, new = ([each for each in side if each.steady_ms is not None] for side in (old, new))
     changes = _by_group(old, new, grouping) if grouping else _by_layer(old, new)
     return sorted(changes, key=lambda change: (-abs(change.delta_ms), change.layer))
 
 
-def _by_group(old: Profile, new: Profile, grouping: Grouping) -> Iterator[Change]:
+def _by_group(old: Profile, new: Profile, grouping: Grouping) -> Iterator[TimeChange]:
     before, after = (dict(groups) for groups in grouping.apply([old, new]))
     if grouping.by == "block":
         for gone, successor in _renamed_blocks(old, new, before, after).items():
@@ -82,7 +82,7 @@ def _matches(old: Profile, new: Profile) -> list[Match]:
     return match_layers(named(old), named(new))
 
 
-def _by_layer(old: Profile, new: Profile) -> Iterator[Change]:
+def _by_layer(old: Profile, new: Profile) -> Iterator[TimeChange]:
     repeated = {name for side in (old, new) for name, n in Counter(_names(side)).items() if n > 1}
 
     def title(layer: Layer) -> str:
@@ -98,9 +98,9 @@ def _by_layer(old: Profile, new: Profile) -> Iterator[Change]:
         yield change
 
 
-def _change(name: str, before: Sequence[Layer], after: Sequence[Layer]) -> Change:
+def _change(name: str, before: Sequence[Layer], after: Sequence[Layer]) -> TimeChange:
     old, new = LayerGroup(name, tuple(before)), LayerGroup(name, tuple(after))
-    return Change(name, old.steady_ms, new.steady_ms, None, (), old.macs, new.macs)
+    return TimeChange(name, old.steady_ms, new.steady_ms, None, (), old.macs, new.macs)
 
 
 def _names(profile: Profile) -> Iterator[str]:

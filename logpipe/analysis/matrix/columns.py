@@ -14,7 +14,7 @@ _ACROSS_SOURCES = (
 
 
 @dataclass(slots=True)
-class Column:
+class ColumnRuns:
     labels: dict[str, str]
     runs: list[MeasuredRun]
     competes: bool = True  # it can be marked as the best
@@ -56,13 +56,13 @@ def divides_tables(runs: Sequence[MeasuredRun], keys: Sequence[str], label: str)
 
 def arrange(
     runs: Sequence[MeasuredRun], keys: Sequence[str], fell_back: set[str]
-) -> tuple[list[Column], list[str]]:
+) -> tuple[list[ColumnRuns], list[str]]:
     """Make the columns, and say what a reader must know to compare them."""
     shown = list(keys)
     for key in varying_within(runs, keys):
         if key in varying_within(runs, shown):  # labels that go together need only one of them
             shown.append(key)
-    columns = [Column(labels, own) for labels, own in split(runs, shown)]
+    columns = [ColumnRuns(labels, own) for labels, own in split(runs, shown)]
     caveats = [note for key in ("device", "build") if (note := _align(columns, key, shown))]
 
     if len({run.source for run in runs}) > 1:
@@ -83,7 +83,7 @@ def arrange(
     return columns, caveats
 
 
-def _align(columns: Sequence[Column], key: str, shown: Sequence[str]) -> str | None:
+def _align(columns: Sequence[ColumnRuns], key: str, shown: Sequence[str]) -> str | None:
     """Keep only the devices or builds that every column has, if there are any."""
     values = [{run.labels.get(key) for run in column.runs} for column in columns]
     common, every = set.intersection(*values), set.union(*values)
@@ -91,13 +91,12 @@ def _align(columns: Sequence[Column], key: str, shown: Sequence[str]) -> str | N
         return None
     if not common:
         return f"The columns have no {key} in common, so that may explain their differences."
-    spare = sum(run.labels.get(key) not in common for each in columns for run in each.runs)
+    unshared = sum(run.labels.get(key) not in common for each in columns for run in each.runs)
     for column in columns:
         column.runs = [run for run in column.runs if run.labels.get(key) in common]
     notes = [f"Each figure is the median over {counted(len(common), key)}."] * (len(common) > 1)
-    notes += [f"Left out, as not every column has their {key}: {counted(spare, 'run')}."] * (
-        spare > 0
-    )
+    if unshared:
+        notes.append(f"Left out, as not every column has their {key}: {counted(unshared, 'run')}.")
     return " ".join(notes)
 
 

@@ -9,13 +9,13 @@ from logpipe.analysis.configurations import MeasuredRun
 from logpipe.analysis.layers.blocks import OTHER
 from logpipe.analysis.layers.groups import Grouping
 from logpipe.analysis.layers.profiles import load_profiles
-from logpipe.analysis.matrix.columns import Column
+from logpipe.analysis.matrix.columns import ColumnRuns
 from logpipe.analysis.matrix.result import GROUP_TIME, MatrixRow
 from logpipe.model.metrics import LAYER_MEANS, METRICS, MetricKey, metric_named
 from logpipe.store.database import Database
 
 
-def metric_rows(columns: Sequence[Column]) -> Iterator[MatrixRow]:
+def metric_rows(columns: Sequence[ColumnRuns]) -> Iterator[MatrixRow]:
     """Make a row for each metric, in the catalogue's order. Medians and means stay apart."""
     runs = [run for column in columns for run in column.runs]
     order = {metric: place for place, metric in enumerate(METRICS)}
@@ -29,7 +29,7 @@ def metric_rows(columns: Sequence[Column]) -> Iterator[MatrixRow]:
 
 
 def group_rows(
-    database: Database, columns: Sequence[Column], grouping: Grouping
+    database: Database, columns: Sequence[ColumnRuns], grouping: Grouping
 ) -> Iterator[MatrixRow]:
     """Make a row for all layers together, and then one for each group, the slowest first."""
     profiled = [
@@ -68,7 +68,7 @@ def _typical(runs: Sequence[MeasuredRun], key: MetricKey) -> float | None:
 
 def _with_best(
     row: MatrixRow,
-    columns: Sequence[Column],
+    columns: Sequence[ColumnRuns],
     samples: Sequence[Sequence[float]],
     *,
     higher_is_better: bool = False,

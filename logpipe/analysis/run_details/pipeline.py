@@ -50,7 +50,7 @@ def slow_frames(database: Database, runs: str) -> dict[str, list[Frame]]:
         )
     }
     found = defaultdict(list)
-    if medians:  # tracing frames to their causes is slow, so steady runs are spared it
+    if medians:  # tracing frames to their causes is slow, so steady runs are skipped
         for frame in slowest_frames(database, among({run for run, _ in medians}), MOST_SLOW_FRAMES):
             if frame.latency_ms > SLOW * medians.get((frame.run, frame.name), frame.latency_ms):
                 found[frame.run].append(frame)

@@ -21,7 +21,7 @@ _LARGEST = 1e100  # of a counter value, so that sums stay finite
 _DEEPEST_MATCH = 100  # open spans among which an end looks for its name
 
 
-class Event(msgspec.Struct, gc=False):
+class TraceEvent(msgspec.Struct, gc=False):
     ph: str = ""
     cat: Id = None
     name: Id = None
@@ -34,7 +34,7 @@ class Event(msgspec.Struct, gc=False):
     args: msgspec.Raw = msgspec.Raw()
 
 
-class Source(NamedTuple):
+class SpanSource(NamedTuple):
     """What a span times."""
 
     process: Id
@@ -59,7 +59,7 @@ class _Edge(NamedTuple):
     numbers: tuple[int, int, int]
 
 
-class Trace:
+class TraceEvents:
     """The events of one array."""
 
     def __init__(self, first_line: int) -> None:
@@ -67,7 +67,7 @@ class Trace:
         self.bad_lines: list[int] = []
         self.unpaired = 0
         self.ignored: Counter[str] = Counter()
-        self.sources: dict[Source, int] = {}
+        self.sources: dict[SpanSource, int] = {}
         self.tracks: dict[Track, int] = {}
         self.process_names: dict[Id, str] = {}
         self.thread_names: dict[tuple[Id, Id], str] = {}
@@ -79,7 +79,7 @@ class Trace:
         self._numbers = array("q")  # and three: its track, its source, and its link to a launch
         self._events = 0
 
-    def take(self, block: EventBlock[Event]) -> None:
+    def take(self, block: EventBlock[TraceEvent]) -> None:
         self.bad_lines += block.bad_lines
         self.last_line = block.last_line
         for event in block.events:
@@ -103,7 +103,7 @@ class Trace:
         limits.TRACE_EVENTS.check(self._events)
         limits.NAMES.check(len(self.sources) + len(self.counters))
 
-    def _describe(self, event: Event) -> tuple[int, int, int]:
+    def _describe(self, event: TraceEvent) -> tuple[int, int, int]:
         category, name = _text(event.cat), _text(event.name)
         op_type, link = None, NO_LINK
         if category == "Op" and isinstance(node := _args(event).get("name"), str):  # TensorFlow
@@ -114,7 +114,7 @@ class Trace:
         elif category in ("layer", "delegate", "element"):  # logpipe's export
             op_type = _text(_args(event).get("op_type")) or None
         is_async = event.ph not in "XBE"
-        source = Source(event.pid, category, name, op_type, is_async)
+        source = SpanSource(event.pid, category, name, op_type, is_async)
         track = Track(event.pid, name if is_async else event.tid, is_async)
         return (
             self.tracks.setdefault(track, len(self.tracks)),
@@ -122,7 +122,7 @@ class Trace:
             link,
         )
 
-    def _take_edge(self, event: Event, time: float) -> None:
+    def _take_edge(self, event: TraceEvent, time: float) -> None:
         key: Hashable = event.pid, event.tid
         if event.ph not in "BE":
             scope = event.pid if b"local" in bytes(event.id2) else None
@@ -131,21 +131,21 @@ class Trace:
         numbers = self._describe(event) if begins else (0, 0, 0)
         self._edges[key].append(_Edge(time, begins, _text(event.name), numbers))
 
-    def _take_name(self, event: Event) -> None:
+    def _take_name(self, event: TraceEvent) -> None:
         if name := _text(_args(event).get("name")).strip():
             if event.name == "process_name":
                 self.process_names[event.pid] = name
             elif event.name == "thread_name":
                 self.thread_names[event.pid, event.tid] = name
 
-    def _take_counter(self, event: Event, time: float) -> None:
+    def _take_counter(self, event: TraceEvent, time: float) -> None:
         name = " ".join(filter(None, (_text(event.name), _text(event.id))))
         for key, value in _args(event).items():
             if isinstance(value, int | float) and abs(value) < _LARGEST:
                 title = name if key in ("value", name) else f"{name} {key}"
                 self.counters[event.pid, title].extend((time, value))
 
-    def _take_allocation(self, event: Event, time: float) -> None:
+    def _take_allocation(self, event: TraceEvent, time: float) -> None:
         args = _args(event)
         if isinstance(total := args.get("Total Allocated"), int) and 0 <= total < 1 << 53:
             device = {"0": "", "1": "cuda_"}.get(_text(args.get("Device Type", 0)), "device_")
@@ -188,7 +188,7 @@ class Trace:
             self._numbers.extend(begin.numbers)
 
 
-def _args(event: Event) -> dict[str, Any]:
+def _args(event: TraceEvent) -> dict[str, Any]:
     try:
         return msgspec.json.decode(event.args, type=dict[str, Any])
     except msgspec.DecodeError:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from logpipe.formats.chrome.events import Id, Source
+from logpipe.formats.chrome.events import Id, SpanSource
 
 Producer = Literal["pytorch", "tensorflow", "logpipe", "other"]
 
@@ -18,13 +18,13 @@ _LAUNCHES = ("cuda_runtime", "cuda_driver", "Runtime")
 _EXPORTED_KINDS = (*RANKED, "path", "nested", "overhead", "queue", "kernel", "launch", "async")
 
 
-class Role(NamedTuple):
+class SpanRole(NamedTuple):
     kind: str  # as in the view `spans`
     name: str
     op_type: str | None = None
 
 
-def find_producer(sources: Sequence[Source], head: bytes) -> Producer:
+def find_producer(sources: Sequence[SpanSource], head: bytes) -> Producer:
     categories = {each.category for each in sources}
     if re.search(rb'"exporter"\s*:\s*"logpipe"', head):
         return "logpipe"
@@ -35,10 +35,10 @@ def find_producer(sources: Sequence[Source], head: bytes) -> Producer:
 
 
 def find_roles(
-    producer: Producer, sources: Sequence[Source], process_names: Mapping[Id, str]
-) -> list[Role]:
+    producer: Producer, sources: Sequence[SpanSource], process_names: Mapping[Id, str]
+) -> list[SpanRole]:
     """Give each source its role, before any is chosen to be the pass."""
-    rules: dict[Producer, Callable[[Source], Role]] = {
+    rules: dict[Producer, Callable[[SpanSource], SpanRole]] = {
         "pytorch": _pytorch_role,
         "tensorflow": _tensorflow_rule(process_names),
         "logpipe": _exported_role,
@@ -47,45 +47,45 @@ def find_roles(
     return [rules[producer](each) for each in sources]
 
 
-def is_named(source: Source, name: str) -> bool:
+def is_named(source: SpanSource, name: str) -> bool:
     """Tell whether the span has this name, or the name and a number, as `frame#12` has."""
     is_copy = source.category == "gpu_user_annotation"
     return not is_copy and bool(re.fullmatch(rf"{re.escape(name)}(?:[#_ ]+\d+)?", source.name))
 
 
-def _pytorch_role(source: Source) -> Role:
+def _pytorch_role(source: SpanSource) -> SpanRole:
     if source.category in _OPERATORS and not is_named(source, PYTORCH_PASS):
-        return Role("layer", source.name, source.name)
+        return SpanRole("layer", source.name, source.name)
     if source.category in _ON_GPU:
-        return Role("kernel", source.name)
+        return SpanRole("kernel", source.name)
     if source.category in _LAUNCHES:
-        return Role("launch", source.name)
-    return Role("async" if source.is_async else "nested", source.name)
+        return SpanRole("launch", source.name)
+    return SpanRole("async" if source.is_async else "nested", source.name)
 
 
-def _tensorflow_rule(process_names: Mapping[Id, str]) -> Callable[[Source], Role]:
+def _tensorflow_rule(process_names: Mapping[Id, str]) -> Callable[[SpanSource], SpanRole]:
     """With GPU streams in the trace, a GPU device only launches, and `stream:all` repeats them."""
     streams = [name for name in process_names.values() if "/stream:" in name]
     has_single_streams = any("/stream:all" not in name for name in streams)
 
-    def role(source: Source) -> Role:
+    def role(source: SpanSource) -> SpanRole:
         process = process_names.get(source.process, "").lower()
         kind = "layer"
         if not source.op_type or ("/stream:all" in process and has_single_streams):
             kind = "nested"
         elif streams and process.startswith("/job:") and "gpu:" in process:
             kind = "launch"
-        return Role(kind, source.name, source.op_type)
+        return SpanRole(kind, source.name, source.op_type)
 
     return role
 
 
-def _exported_role(source: Source) -> Role:
+def _exported_role(source: SpanSource) -> SpanRole:
     kind = source.category if source.category in _EXPORTED_KINDS else "nested"
-    return Role(kind, source.name, source.op_type)
+    return SpanRole(kind, source.name, source.op_type)
 
 
-def _plain_rule(sources: Sequence[Source]) -> Callable[[Source], Role]:
+def _plain_rule(sources: Sequence[SpanSource]) -> Callable[[SpanSource], SpanRole]:
     """Async spans overlap the work on threads, so they are ranked only if there is no other."""
     has_threads = not all(each.is_async for each in sources)
-    return lambda each: Role("async" if each.is_async and has_threads else "layer", each.name)
+    return lambda each: SpanRole("async" if each.is_async and has_threads else "layer", each.name)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from logpipe.formats.api import ParseContext
-from logpipe.formats.chrome.events import Event, Id, Trace
+from logpipe.formats.chrome.events import Id, TraceEvent, TraceEvents
 from logpipe.formats.chrome.producers import (
     PYTORCH_PASS,
     Producer,
@@ -35,8 +35,8 @@ _NAMES_SHOWN = 3
 def read(context: ParseContext) -> None:
     file, trace = context.files[0], None
     head = file.read(0, _HEAD_BYTES)
-    for block in read_events(file, Event):
-        trace = trace or Trace(block.first_line)
+    for block in read_events(file, TraceEvent):
+        trace = trace or TraceEvents(block.first_line)
         trace.take(block)
         if block.end:
             # The format lets a bare array lack its closing bracket.
@@ -45,7 +45,7 @@ def read(context: ParseContext) -> None:
             trace = None
 
 
-def _add_runs(context: ParseContext, trace: Trace, head: bytes, *, cut: bool) -> None:
+def _add_runs(context: ParseContext, trace: TraceEvents, head: bytes, *, cut: bool) -> None:
     spans = trace.take_spans()
     if not (trace.sources or trace.counters or trace.allocated):
         return
@@ -74,7 +74,7 @@ def _add_runs(context: ParseContext, trace: Trace, head: bytes, *, cut: bool) ->
 
 
 def _with_roles(
-    spans: pl.DataFrame, trace: Trace, producer: Producer, latency: str | None
+    spans: pl.DataFrame, trace: TraceEvents, producer: Producer, latency: str | None
 ) -> pl.DataFrame:
     """Add each span's `kind`, `name` and `op_type`, and the name of its `path` if it is a pass."""
     sources = list(trace.sources)
@@ -96,7 +96,7 @@ def _with_roles(
 
 
 def _add_spans(
-    run: Run, context: ParseContext, trace: Trace, spans: pl.DataFrame, producer: Producer
+    run: Run, context: ParseContext, trace: TraceEvents, spans: pl.DataFrame, producer: Producer
 ) -> None:
     run.duration_ms = spans.select((pl.max("end_ns") - pl.min("start_ns")) / 1e6).item()
     # An async span holds no other: it gets a track of its own while spans are nested.
@@ -141,7 +141,7 @@ def _note_choice_of_pass(run: Run, spans: pl.DataFrame, paths: set[str], asked: 
     run.note(Code.NO_PASSES if asked and not paths else Code.ASSUMED, message)
 
 
-def _track_names(trace: Trace, producer: Producer) -> list[str]:
+def _track_names(trace: TraceEvents, producer: Producer) -> list[str]:
     """Name each thread as the trace does, with its process if several have spans."""
     several = producer != "logpipe" and len({each.process for each in trace.tracks}) > 1
     names = []
@@ -159,7 +159,7 @@ def _track_names(trace: Trace, producer: Producer) -> list[str]:
     ]
 
 
-def _add_counters(run: Run, sink: SampleSink, trace: Trace, processes: list[Id]) -> None:
+def _add_counters(run: Run, sink: SampleSink, trace: TraceEvents, processes: list[Id]) -> None:
     own = {key: pairs for key, pairs in trace.counters.items() if key[0] in processes}
     counts = Counter(name for _, name in own)
     for (process, name), pairs in own.items():
@@ -177,7 +177,7 @@ def _samples(sink: SampleSink, pairs: "array[float]") -> Samples:
     return sink.put(times[order] / 1000, values[order])
 
 
-def _note_damage(run: Run, trace: Trace, cut: bool) -> None:
+def _note_damage(run: Run, trace: TraceEvents, cut: bool) -> None:
     if cut:
         message = "the trace lacks its end, so totals may be too low. Copy the whole file."
         run.cut_short(message, line=trace.last_line)

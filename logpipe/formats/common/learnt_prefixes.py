@@ -92,7 +92,7 @@ class LearntPrefixes:
         """Tell a word that names writers working side by side from a counter or a category.
 
         Writers take turns, each prints several landmarks, and they print the same ones. Those
-        that merely follow each other need no parting, because readers see where a run begins.
+        that merely follow each other need no splitting, because readers see where a run begins.
         """
         seen = [(words[place], mark) for mark, words in self._sightings if place < len(words)]
         writers, pairs = {word for word, _ in seen}, set(seen)

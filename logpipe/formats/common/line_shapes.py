@@ -65,7 +65,7 @@ class LineShapes:
         return [self._data[start:stop] for start, stop in bounds]
 
     def split(self, masks: Sequence[bytes]) -> tuple[Indexes, Indexes]:
-        """Part each shape's lines by the bytes that are 0xFF in its mask, such as a name's digits.
+        """Split each shape's lines by the bytes that are 0xFF in its mask, such as a name's digits.
 
         Returns each line's group, and one line of each group.
         """

@@ -36,7 +36,7 @@ def decode(data: bytes) -> str:
 
 
 def read_lines(file: File, landmarks: Landmarks | None = None) -> Iterator[Line]:
-    """Read a file's lines in bounded memory. A bare CR parts lines too, under one number.
+    """Read a file's lines in bounded memory. A bare CR ends lines too, under one number.
 
     With `landmarks`, unfamiliar prefixes are removed as well as the well-known ones, wrapped lines
     are rejoined, and the lines of streams that hold no landmark may be left out.

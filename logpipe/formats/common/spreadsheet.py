@@ -48,12 +48,12 @@ class Table:
     rows: list[Row]
 
     def named(self, row: Row) -> dict[str, str]:
-        """The row's cells by column. Those that it lacks are empty."""
+        """Return the row's cells by column. Those that it lacks are empty."""
         return dict.fromkeys(self.columns, "") | dict(zip(self.columns, row.cells, strict=False))
 
 
 def key(text: str) -> str:
-    """A heading without its case, blanks and punctuation: `Mean time (ms)` is `meantimems`."""
+    """Drop a heading's case, blanks and punctuation: `Mean time (ms)` is `meantimems`."""
     return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", text).lower())
 
 
@@ -68,7 +68,7 @@ def is_formula_error(cell: str) -> bool:
 
 
 def split_rows(lines: Sequence[Line], delimiter: str) -> Iterator[Row]:
-    """The rows that hold anything. A quoted cell may span lines."""
+    """Yield the rows that hold anything. A quoted cell may span lines."""
     # Only a quote that never closes can swallow the extra, empty line.
     texts = [*(line.text + "\n" for line in lines), "\n"]
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
@@ -83,7 +83,7 @@ def split_rows(lines: Sequence[Line], delimiter: str) -> Iterator[Row]:
 
 
 def header_delimiter(text: str, required: Collection[str]) -> str | None:
-    """The delimiter, if this line is a header with all these column keys, in any order."""
+    """Return the delimiter, if this line is a header with all these column keys, in any order."""
     if len(text) > _LONGEST_HEADER:
         return None
     letters = key(text)
@@ -95,7 +95,7 @@ def header_delimiter(text: str, required: Collection[str]) -> str | None:
 
 
 def read_tables(lines: Iterable[Line], required: Collection[str]) -> list[Table]:
-    """Every table whose header has these column keys. Lines above the first are passed over."""
+    """Read every table whose header has these column keys, skipping the lines above the first."""
     found: list[tuple[str, list[Line]]] = []
     for line in lines:
         if delimiter := header_delimiter(line.text, required):
@@ -136,7 +136,7 @@ class Numbers:
         self._decimal_comma = next(iter(proof), None)
 
     def read(self, cell: str, line: int) -> float | None:
-        """The cell's value, or None if it is not a number that could be real."""
+        """Return the cell's value, or None if it is not a number that could be real."""
         with_point, with_comma = _readings(cell)
         # With no proof either way, a point is what every producer writes. A comma is not.
         if self._decimal_comma is None and "," in cell and with_point != with_comma:
@@ -149,7 +149,7 @@ class Numbers:
 
 
 def _readings(cell: str) -> tuple[float | None, float | None]:
-    """The value if the decimal mark is a point, and if it is a comma."""
+    """Return the value if the decimal mark is a point, and if it is a comma."""
     if len(cell) > _LONGEST_NUMBER:
         return None, None
     # NFKC turns full-width digits and no-break spaces into plain ones.

@@ -21,7 +21,7 @@ _MS_PER_UNIT = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
 
 
 @dataclass
-class Event:
+class InspectorEvent:
     line: int
     index: int | None
     block: str
@@ -36,7 +36,7 @@ class Event:
 class EventTable:
     line: int
     unit: str  # of its figures: ms, cycles, or empty if the header names none
-    events: list[Event] = field(default_factory=list)
+    events: list[InspectorEvent] = field(default_factory=list)
     bad_lines: list[int] = field(default_factory=list)
 
 
@@ -72,7 +72,7 @@ def _events(path: str, table: Table) -> EventTable:
             found.bad_lines.append(row.line)
             continue
         index = next((cell for cell in row.cells[: table.columns.index("eventname")] if cell), "")
-        event = Event(
+        event = InspectorEvent(
             row.line,
             int(index) if index.isdecimal() and len(index) < 10 else None,
             cells["eventblockname"],

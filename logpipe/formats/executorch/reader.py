@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from logpipe.formats.api import ParseContext
-from logpipe.formats.executorch.events import Event, EventTable, read_event_tables
+from logpipe.formats.executorch.events import EventTable, InspectorEvent, read_event_tables
 from logpipe.model.problems import Code, Problem
 from logpipe.model.runs import Run
 from logpipe.model.series import Kind, Series
@@ -43,7 +43,7 @@ def _add_runs(context: ParseContext, table: EventTable) -> None:
         seen[name] += 1
         if len(blocks) > 1:
             run.labels["block"] = name if seen[name] == 1 else f"{name}-{seen[name]}"
-        _Block(run, table.unit).add(events)
+        _EventBlockWriter(run, table.unit).add(events)
         if not events or events[-1].name != _PASS:
             message = (
                 f"the table stops before {_PASS}, so the run has no latency. It is an excerpt, "
@@ -55,8 +55,8 @@ def _add_runs(context: ParseContext, table: EventTable) -> None:
             run.note(Code.BAD_LINES, message, line=line)
 
 
-def _blocks(events: list[Event]) -> list[list[Event]]:
-    blocks: list[list[Event]] = []
+def _blocks(events: list[InspectorEvent]) -> list[list[InspectorEvent]]:
+    blocks: list[list[InspectorEvent]] = []
     for event in events:
         if event.name in _START_UP or event.name == "OPERATOR_CALL":  # that repeats its operator
             continue
@@ -76,7 +76,7 @@ def _add_start_up(run: Run, table: EventTable) -> None:
         run.note(Code.ASSUMED, message, line=table.line)
 
 
-class _Block:
+class _EventBlockWriter:
     """Adds one block's events to its run."""
 
     def __init__(self, run: Run, unit: str) -> None:
@@ -84,8 +84,8 @@ class _Block:
         self._unit = unit
         self._position = 0
 
-    def add(self, events: list[Event]) -> None:
-        kernels: list[Event] = []
+    def add(self, events: list[InspectorEvent]) -> None:
+        kernels: list[InspectorEvent] = []
         for event in events:
             if event.is_kernel:
                 kernels.append(event)
@@ -101,7 +101,7 @@ class _Block:
         self._add_unranked(kernels, "kernels have no delegate call after them")
         self._describe_delegation(events)
 
-    def _add_partition(self, call: Event, kernels: list[Event]) -> None:
+    def _add_partition(self, call: InspectorEvent, kernels: list[InspectorEvent]) -> None:
         """Rank a call's kernels and the rest of its time, or the call if they do not fit in it."""
         whole, inside = call.figures["avg"], sum(each.figures["avg"] for each in kernels)
         if not kernels or inside > whole * _ROUNDING:
@@ -114,7 +114,7 @@ class _Block:
         rest = self._series("shared", f"rest of {call.name}", call.backend or call.name)
         rest.mean, rest.note = max(0.0, whole - inside), "the call less its kernels"
 
-    def _add_unranked(self, kernels: list[Event], reason: str) -> None:
+    def _add_unranked(self, kernels: list[InspectorEvent], reason: str) -> None:
         for position, kernel in enumerate(kernels, self._position):
             series = Series("nested", f"Delegate/{kernel.name}", "printed", "number")
             series.position, series.mean = position, kernel.figures["avg"]
@@ -125,7 +125,7 @@ class _Block:
             )
             self._run.note(Code.BAD_VALUES, message, line=kernel.line)
 
-    def _add_latency(self, event: Event) -> None:
+    def _add_latency(self, event: InspectorEvent) -> None:
         if self._unit == "ms":
             series = Series("path", "inference", "latency", "ms", note="with the first pass")
         else:
@@ -136,7 +136,7 @@ class _Block:
         if not event.samples:
             _fill(series, event)
 
-    def _add(self, kind: Kind, name: str, op_type: str | None, event: Event) -> None:
+    def _add(self, kind: Kind, name: str, op_type: str | None, event: InspectorEvent) -> None:
         _fill(self._series(kind, name, op_type), event)
 
     def _series(self, kind: Kind, name: str, op_type: str | None) -> Series:
@@ -148,7 +148,7 @@ class _Block:
         self._position += 1
         return self._run.add(series)
 
-    def _describe_delegation(self, events: list[Event]) -> None:
+    def _describe_delegation(self, events: list[InspectorEvent]) -> None:
         complete = bool(events) and events[-1].name == _PASS
         on_cpu = any(_OPERATOR.match(event.name) for event in events)
         backends = {event.backend.lower().removesuffix("backend") for event in events} - {""}
@@ -160,7 +160,7 @@ class _Block:
             self._run.labels["delegate"] = "cpu"
 
 
-def _fill(series: Series, event: Event) -> None:
+def _fill(series: Series, event: InspectorEvent) -> None:
     figure = event.figures.get
     series.n = len(event.samples) or None
     series.mean, series.min, series.max = figure("avg"), figure("min"), figure("max")

@@ -51,7 +51,7 @@ _LONGEST_LINE = 2000
 
 
 def read(context: ParseContext) -> None:
-    parsers: dict[Stream, _Parser] = defaultdict(_Parser)
+    parsers: dict[Stream, _SessionParser] = defaultdict(_SessionParser)
     for line in read_lines(context.files[0], _LANDMARKS):
         parsers[line.stream].feed(line)
     for session in (each for parser in parsers.values() for each in parser.sessions):
@@ -60,7 +60,7 @@ def read(context: ParseContext) -> None:
             add_run(context, session)
 
 
-class _Parser:
+class _SessionParser:
     def __init__(self) -> None:
         self.sessions = [Session(1)]
         self._in_table = False
@@ -133,7 +133,7 @@ class _Parser:
             _set(session, _TIMES.get(key) or _COUNTS[key], float(found[1]), line)
 
     def _row(self, session: Session, text: str, line: Line) -> None:
-        """A row of the C++ table: a name, ms over the utterance, and microseconds a frame."""
+        """Read a row of the C++ table: a name, ms over the utterance, and microseconds a frame."""
         if not (row := _ROW.fullmatch(text)):
             if line.whole and "scoring time in HW" in text and "layerType" not in text:
                 session.bad_lines.append(line.number)

@@ -65,7 +65,7 @@ def add_run(context: ParseContext, session: Session) -> None:
 
 
 def _numbered(printed: list[Utterance]) -> dict[int, Utterance]:
-    """Each measurement once, by its number in the run.
+    """List each measurement once, by its number in the run.
 
     For a model with several outputs, the Python sample prints its list again for each, while the
     old C++ sample, which names no utterance, runs it again.
@@ -184,7 +184,7 @@ def _add_delegation(run: Run, session: Session, utterances: list[Utterance]) -> 
 
 
 def _add_layers(run: Run, session: Session, utterances: list[Utterance]) -> None:
-    """Layers that ran on another device: under HETERO, or with no GNA at all."""
+    """Add the layers that ran on another device: under HETERO, or with no GNA at all."""
     sums: dict[str, tuple[float, float]] = {}
     for each in utterances:
         if frames := each.figures.get("frames"):

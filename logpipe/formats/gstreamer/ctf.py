@@ -11,8 +11,8 @@ from logpipe.formats.gstreamer import ctf_framing, ctf_layouts, series
 from logpipe.formats.gstreamer.ctf_chunk import (
     LEAP_US,
     WRAP_US,
+    CtfDecoder,
     Decoded,
-    Decoder,
     count_leaps,
     headers,
 )
@@ -28,10 +28,10 @@ _KILLED = "Stop the pipeline with EOS (gst-launch-1.0 -e), or set GST_SHARK_FILE
 
 
 def read(context: ParseContext, stream: File, metadata: File | None) -> Run | None:
-    """A run, unless the trace holds no event."""
+    """Read a run, unless the trace holds no event."""
     declared, complete = ctf_layouts.declared(decode(metadata.read()) if metadata else "")
     layouts = tuple({layout.id: layout for layout in (*USUAL, *declared)}.values())
-    decoder = Decoder(layouts, context.sink)
+    decoder = CtfDecoder(layouts, context.sink)
     whole = _decode(context, stream, decoder)
     if whole.blocked_by == CPU_ID and all(layout.id != CPU_ID for layout in layouts):
         window = stream.read(whole.stop, whole.stop + _WINDOW_BYTES)
@@ -74,7 +74,7 @@ def note_empty(run: Run, stream: File) -> None:
     run.cut_short(message, code=Code.EMPTY_TRACE, path=stream.path)
 
 
-def _decode(context: ParseContext, stream: File, decoder: Decoder) -> Decoded:
+def _decode(context: ParseContext, stream: File, decoder: CtfDecoder) -> Decoded:
     whole = Decoded(min(FIRST_EVENT, stream.size))
     chunks = [
         Chunk(stream, start, stop)
@@ -97,7 +97,7 @@ def _decode(context: ParseContext, stream: File, decoder: Decoder) -> Decoded:
     return whole
 
 
-def _borders(stream: File, decoder: Decoder, chunk_bytes: int) -> Iterator[int]:
+def _borders(stream: File, decoder: CtfDecoder, chunk_bytes: int) -> Iterator[int]:
     at = FIRST_EVENT
     while at < stream.size:
         yield at
@@ -109,7 +109,7 @@ def _borders(stream: File, decoder: Decoder, chunk_bytes: int) -> Iterator[int]:
     yield stream.size
 
 
-def _with_cores(decoder: Decoder, window: bytes) -> Decoder:
+def _with_cores(decoder: CtfDecoder, window: bytes) -> CtfDecoder:
     """Only `metadata` gives the number of cores. Take the fewest that let the bytes decode.
 
     More can fit too, by swallowing the event that follows.

@@ -14,7 +14,7 @@ from logpipe.formats.common.byte_tables import (
 )
 from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.gstreamer import ctf_framing, records
-from logpipe.formats.gstreamer.ctf_layouts import HEADER, Layout
+from logpipe.formats.gstreamer.ctf_layouts import HEADER, EventLayout
 from logpipe.formats.gstreamer.records import RECORDS, Subject, Trace
 from logpipe.model.samples import Floats, SampleSink
 
@@ -35,8 +35,8 @@ class Decoded:
 
 
 @dataclass(frozen=True)
-class Decoder:
-    layouts: tuple[Layout, ...]
+class CtfDecoder:
+    layouts: tuple[EventLayout, ...]
     sink: SampleSink
 
     def __call__(self, chunk: Chunk) -> Decoded:
@@ -76,7 +76,7 @@ def count_leaps(micros: Floats) -> int:
 
 
 def _columns(
-    layout: Layout, data: bytes, starts: Indexes, ends: Indexes, times: Floats
+    layout: EventLayout, data: bytes, starts: Indexes, ends: Indexes, times: Floats
 ) -> Iterator[records.Columns]:
     """Read the events of one layout. Their names come first, and then their numbers."""
     if not layout.stored:

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from logpipe.formats.common.byte_tables import Indexes, group_indexes, windows
-from logpipe.formats.gstreamer.ctf_layouts import LONGEST_NAME, Layout
+from logpipe.formats.gstreamer.ctf_layouts import LONGEST_NAME, EventLayout
 
 LONGEST_EVENT = 4 * LONGEST_NAME
 _USUAL_NAME = 64
 _BLOCK_BYTES = 512 << 10  # what is made of this much stays in a core's own cache
 
 
-def walk(data: bytes, layouts: Sequence[Layout]) -> Indexes:
+def walk(data: bytes, layouts: Sequence[EventLayout]) -> Indexes:
     """Find where each whole event that `data` starts with begins, and where the last one ends."""
     bounds = [np.zeros(1, np.intp)]
     while (at := bounds[-1].item(-1)) < len(data):
@@ -27,7 +27,7 @@ def walk(data: bytes, layouts: Sequence[Layout]) -> Indexes:
     return np.concatenate(bounds)
 
 
-def _walk_block(data: bytes, layouts: Sequence[Layout]) -> Indexes:
+def _walk_block(data: bytes, layouts: Sequence[EventLayout]) -> Indexes:
     starts, ends = _possible_events(data, layouts)
     for _ in range(2):  # what no event leads to is none, and without those the walk has few jumps
         reached = np.zeros(len(data) + 1, bool)
@@ -44,14 +44,14 @@ def _walk_block(data: bytes, layouts: Sequence[Layout]) -> Indexes:
     return np.concatenate(bounds)[1:]
 
 
-def obstacle(rest: bytes, layouts: Sequence[Layout]) -> int | None:
+def obstacle(rest: bytes, layouts: Sequence[EventLayout]) -> int | None:
     """Give the id that `rest` starts with, unless that is an event, whole or merely cut."""
     if len(rest) < 2 or len(walk(rest[:LONGEST_EVENT] + b"filler\0" * LONGEST_NAME, layouts)) > 1:
         return None
     return int.from_bytes(rest[:2], "little")
 
 
-def guess_border(data: bytes, layouts: Sequence[Layout]) -> int | None:
+def guess_border(data: bytes, layouts: Sequence[EventLayout]) -> int | None:
     """Find an offset that is almost surely between events, as a row of them leads to it."""
     starts, ends = _possible_events(data, layouts)
     borders = starts
@@ -60,7 +60,7 @@ def guess_border(data: bytes, layouts: Sequence[Layout]) -> int | None:
     return borders.item(0) if len(borders) else None
 
 
-def _possible_events(data: bytes, layouts: Sequence[Layout]) -> tuple[Indexes, Indexes]:
+def _possible_events(data: bytes, layouts: Sequence[EventLayout]) -> tuple[Indexes, Indexes]:
     """Find the start and the end of all that has the form of a whole event."""
     size = len(data)
     data += b"\1" * (LONGEST_NAME + 1)  # a name that runs past the data has no end

@@ -27,7 +27,7 @@ _STORED = ("proctime", "interlatency", "scheduletime", "queuelevel", "buffer", *
 
 
 @dataclass(frozen=True)
-class Layout:
+class EventLayout:
     id: int
     record: str
     fields: tuple[tuple[str, str], ...]  # each name, and its numpy code or _STRING
@@ -62,9 +62,9 @@ class Layout:
         return gaps
 
 
-def _usual(event_id: int, record: str, fields: str) -> Layout:
+def _usual(event_id: int, record: str, fields: str) -> EventLayout:
     pairs = [field.partition(":")[::2] for field in fields.split()]
-    return Layout(event_id, record, tuple(pairs))
+    return EventLayout(event_id, record, tuple(pairs))
 
 
 USUAL = (
@@ -85,21 +85,21 @@ USUAL = (
 )
 
 
-def cpu_layout(cores: int) -> Layout:
-    return Layout(CPU_ID, "cpuusage", tuple((f"cpu{core}", "f") for core in range(cores)))
+def cpu_layout(cores: int) -> EventLayout:
+    return EventLayout(CPU_ID, "cpuusage", tuple((f"cpu{core}", "f") for core in range(cores)))
 
 
 @lru_cache(maxsize=16)  # a fleet's traces share their metadata
-def declared(metadata: str) -> tuple[tuple[Layout, ...], bool]:
-    """The layouts that the text declares in full, and whether it ends with one of them."""
-    layouts: dict[int, Layout] = {}
+def declared(metadata: str) -> tuple[tuple[EventLayout, ...], bool]:
+    """Return the layouts that the text declares in full, and whether it ends with one."""
+    layouts: dict[int, EventLayout] = {}
     end = 0
     for block in _BLOCK.finditer(metadata):
         name, event_id, fields = block[1], int(block[2]), block[3] or ""
         end = block.end()
         if name == "init":
             continue
-        layout = Layout(event_id, _AS_IN_TEXT.get(name, name), _fields(name, fields))
+        layout = EventLayout(event_id, _AS_IN_TEXT.get(name, name), _fields(name, fields))
         _check(layout)
         if layouts.setdefault(event_id, layout) != layout:
             raise InputRejected(
@@ -127,7 +127,7 @@ def _fields(event: str, text: str) -> tuple[tuple[str, str], ...]:
     return tuple(fields)
 
 
-def _check(layout: Layout) -> None:
+def _check(layout: EventLayout) -> None:
     """Refuse a known event whose fields are not the ones that we understand."""
     if not layout.stored or (layout.number_per_subject and layout.fields):
         return

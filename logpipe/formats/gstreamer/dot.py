@@ -29,7 +29,7 @@ class DumpedLink(NamedTuple):
     downstream: DumpedElement
 
 
-class Dump(NamedTuple):
+class GraphDump(NamedTuple):
     """The elements and links of one dump, with bins looked through."""
 
     elements: frozenset[DumpedElement]
@@ -46,12 +46,12 @@ def skip_hint(file: File) -> str | None:
     return "a GStreamer graph dump, which has no timings. Put it beside the tracer's log."
 
 
-def read_all(files: Iterable[File]) -> list[Dump]:
+def read_all(files: Iterable[File]) -> list[GraphDump]:
     return [parse(file.read().decode("utf-8", "replace")) for file in files]
 
 
 @lru_cache(maxsize=64)  # each log of a folder is given all of the folder's dumps
-def parse(text: str) -> Dump:
+def parse(text: str) -> GraphDump:
     clusters: list[tuple[str, DumpedElement | None]] = []  # those that are open, with addresses
     bins = set()
     pads: dict[str, tuple[DumpedElement, str]] = {}
@@ -81,10 +81,10 @@ def parse(text: str) -> Dump:
             end = edges.pop(end, None)
         if end:
             links.append(DumpedLink(upstream, pad_name, real[end][0]))
-    return Dump(frozenset(element for element, _ in real.values()), tuple(links))
+    return GraphDump(frozenset(element for element, _ in real.values()), tuple(links))
 
 
-def apply(dumps: Sequence[Dump], pipeline: Pipeline) -> None:
+def apply(dumps: Sequence[GraphDump], pipeline: Pipeline) -> None:
     """Add what the dumps that are of this pipeline know: types, links and idle elements."""
     known = {(each.name, each.address) for each in pipeline.elements if each.address}
     used: set[DumpedElement] = set()
@@ -98,7 +98,7 @@ def apply(dumps: Sequence[Dump], pipeline: Pipeline) -> None:
         _add(alike[0], pipeline, same_launch=False)
 
 
-def _agrees(dump: Dump, pipeline: Pipeline) -> bool:
+def _agrees(dump: GraphDump, pipeline: Pipeline) -> bool:
     """Tell whether a dump that shares no address with the log shows the same pipeline."""
     names = {element.name for element in dump.elements}
     pairs = {(link.upstream.name, link.downstream.name) for link in dump.links}
@@ -111,7 +111,7 @@ def _agrees(dump: Dump, pipeline: Pipeline) -> bool:
     return bool(logged) and len(names) == len(dump.elements) and logged <= names and linked <= pairs
 
 
-def _add(dump: Dump, pipeline: Pipeline, *, same_launch: bool) -> None:
+def _add(dump: GraphDump, pipeline: Pipeline, *, same_launch: bool) -> None:
     elements = {}
     for dumped in sorted(dump.elements, key=lambda each: (each.name, each.address)):
         element = pipeline.element(dumped.name, dumped.address if same_launch else None)

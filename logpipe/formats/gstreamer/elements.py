@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from logpipe.formats.gstreamer.names import Pad, PadNames
-from logpipe.formats.gstreamer.records import Stream, Trace
+from logpipe.formats.gstreamer.records import RecordStream, Trace
 from logpipe.model.graph import Role
 from logpipe.model.samples import Samples
 
@@ -52,8 +52,8 @@ class Element:
     inputs: list[Output] = field(default_factory=list)
     first_times: set[float] = field(default_factory=set)  # of its pads, to tell namesakes apart
 
-    timed: Stream | None = None  # proctime, or DL Streamer's latency
-    levels: Stream | None = None
+    timed: RecordStream | None = None  # proctime, or DL Streamer's latency
+    levels: RecordStream | None = None
     reported_latency: Samples | None = None
 
     has_thread: bool = False  # it pushes from a thread of its own
@@ -78,7 +78,7 @@ class Element:
         return found
 
 
-class Path(NamedTuple):
+class LatencyPath(NamedTuple):
     """The time from a source's pad to another pad."""
 
     source: Output
@@ -94,7 +94,7 @@ class Pipeline:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.elements: list[Element] = []
-        self.paths: list[Path] = []
+        self.paths: list[LatencyPath] = []
         self.by_index: dict[str, Element] = {}  # as the stats tracer numbers them
         self.pushes: dict[Output, Element | None] = {}  # the stats tracer's peers, bins included
         self._by_name: defaultdict[str, list[Element]] = defaultdict(list)
@@ -212,14 +212,14 @@ class Pipeline:
             self._add_path(source.output(source_pad), sink, sink_pad, times, stream)
 
     def _add_path(
-        self, source: Output, end: Element, pad: str, times: Samples, stream: Stream
+        self, source: Output, end: Element, pad: str, times: Samples, stream: RecordStream
     ) -> None:
         source.element.role = "source"
         if stream.record == "latency" or "sink" in pad:
             end.role = "sink"
-        self.paths.append(Path(source, end, pad, times, stream.record))
+        self.paths.append(LatencyPath(source, end, pad, times, stream.record))
 
-    def _end(self, stream: Stream, end: str, seen_at: float) -> tuple[Element, str]:
+    def _end(self, stream: RecordStream, end: str, seen_at: float) -> tuple[Element, str]:
         key = stream.key
         if f"{end}-element" not in key:  # GStreamer 1.14 writes element_pad
             pad = self._pads.find(key[end])
@@ -231,12 +231,12 @@ class Pipeline:
         element.is_bin |= pad.name.startswith(("ghost", "proxypad"))
         return element.output(pad.name)
 
-    def _numbers(self, record: str, number: str) -> list[tuple[Stream, Samples]]:
+    def _numbers(self, record: str, number: str) -> list[tuple[RecordStream, Samples]]:
         streams = self.trace.streams(record)
         return [(stream, stream.numbers[number]) for stream in streams if number in stream.numbers]
 
 
-def thread_of(stream: Stream) -> float | None:
+def thread_of(stream: RecordStream) -> float | None:
     threads = stream.numbers.get("thread")
     return threads.first_value if threads and threads.first_value > 0 else None
 

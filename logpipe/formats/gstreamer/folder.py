@@ -17,7 +17,7 @@ _NAMES = ("datastream", "metadata", "log_metadata", "log")
 
 
 def claim(files: Sequence[File]) -> Iterator[Claim]:
-    """Gives the files in the order of `_NAMES`, which is how `read` knows a renamed stream."""
+    """Claim the files in the order of `_NAMES`, which is how `read` knows a renamed stream."""
     named = {_role(file): file for file in files}
     streams = [file for file in files if file.head.startswith(ctf.MAGIC)]
     stream = named.get("datastream")

@@ -18,7 +18,7 @@ _MOST_PAIRS = 400
 _GHOST_PAD_NS = 2e5  # passing into or out of a bin takes less
 
 
-def find_links(pipeline: Pipeline, dumps: Sequence[dot.Dump]) -> None:
+def find_links(pipeline: Pipeline, dumps: Sequence[dot.GraphDump]) -> None:
     """Link the pipeline's elements, from the surest evidence to the least sure."""
     _link_by_stats(pipeline)
     _link_by_latency(pipeline)

@@ -48,7 +48,7 @@ class ParsedLive:
 
 def parse_log(chunk: Chunk, sink: SampleSink, dirty: frozenset[Key] = frozenset()) -> ParsedLive:
     """Parse a chunk of `log`. The first change of each `dirty` key is left out."""
-    table = _Table(chunk, _LOG)
+    table = _LineTable(chunk, _LOG)
     parsed = table.parsed
     is_tick = table.has_kind("tick")
     tick_of = is_tick.cumsum(dtype=np.float64) - 1
@@ -70,7 +70,7 @@ def parse_log(chunk: Chunk, sink: SampleSink, dirty: frozenset[Key] = frozenset(
 
 def parse_buffers(chunk: Chunk, sink: SampleSink, start_ms: int | None) -> ParsedLive:
     """Parse a chunk of a buffer file, whose samples are each buffer's offset."""
-    table = _Table(chunk, _BUFFER)
+    table = _LineTable(chunk, _BUFFER)
     lines = table.lines("buffer")
     times = (table.cells(lines, 0) * 1e6).round()
     times[times > _UNIX_TIME_US] -= np.nan if start_ms is None else start_ms * 1000
@@ -80,7 +80,7 @@ def parse_buffers(chunk: Chunk, sink: SampleSink, start_ms: int | None) -> Parse
     return table.parsed
 
 
-class _Table:
+class _LineTable:
     """The lines of a chunk by kind, with their numbers. A cell that holds a dot is NaN."""
 
     def __init__(self, chunk: Chunk, grammar: re.Pattern[str]) -> None:

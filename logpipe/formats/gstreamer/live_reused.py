@@ -1,4 +1,4 @@
-"""Parts the runs of an NNShark folder that was recorded into more than once.
+"""Separates the runs of an NNShark folder that was recorded into more than once.
 
 NNShark appends to each file. A buffer file shows a new run by its clock, which starts again.
 `log` has no mark and holds differences, so a run's start is known by the tick in which the pads'

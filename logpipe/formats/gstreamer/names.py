@@ -26,12 +26,12 @@ class PadNames:
         self._pads: dict[str, Pad] = {}
 
     def split(self, spelled: str) -> Pad:
-        """A pad that is spelled `element:pad`. Call this first, as it leaves no doubt."""
+        """Resolve a pad that is spelled `element:pad`. Call this first, as it leaves no doubt."""
         element, _, name = spelled.rpartition(":")
         return self._learn(Pad(element, name))
 
     def find(self, spelled: str) -> Pad:
-        """A pad that is spelled `element_pad`, perhaps with its dashes made underscores."""
+        """Resolve a pad that is spelled `element_pad`, perhaps with underscores for dashes."""
         if spelled in self._pads:
             return self._pads[spelled]
         if usual := _USUAL_PAD.fullmatch(spelled):

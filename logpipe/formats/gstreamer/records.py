@@ -70,7 +70,7 @@ class Subject(NamedTuple):
 
 
 @dataclass(slots=True)
-class Stream:
+class RecordStream:
     """The records of one kind with one key, in the order of the file.
 
     `numbers` has the samples of each number that was ever set. A text log adds `thread`, the
@@ -88,7 +88,7 @@ class Stream:
 class Trace:
     """The records of one process, or of a stretch of them."""
 
-    by_subject: dict[Subject, Stream] = field(default_factory=dict)
+    by_subject: dict[Subject, RecordStream] = field(default_factory=dict)
     ignored: Counter[str] = field(default_factory=Counter)  # records that are not in RECORDS
     impossible: int = 0  # numbers left out, such as a negative time that wrapped
     start: float = math.inf
@@ -101,7 +101,7 @@ class Trace:
     def records(self) -> int:
         return sum(stream.rows for stream in self.by_subject.values()) + self.ignored.total()
 
-    def streams(self, record: str) -> list[Stream]:
+    def streams(self, record: str) -> list[RecordStream]:
         """List the streams of one kind of record, in the order in which they began."""
         found = [stream for stream in self.by_subject.values() if stream.record == record]
         return sorted(found, key=lambda s: (max(-1, s.first_time), *s.key.values()))
@@ -109,7 +109,7 @@ class Trace:
     def extend(self, later: "Trace", shift: float = 0.0) -> None:
         """Append the stretch that follows, after adding `shift` to its times."""
         for subject, stream in later.by_subject.items():
-            new = Stream(stream.record, stream.key, 0, stream.first_time + shift)
+            new = RecordStream(stream.record, stream.key, 0, stream.first_time + shift)
             own = self.by_subject.setdefault(subject, new)
             own.rows += stream.rows
             numbers = stream.numbers.items()
@@ -132,12 +132,12 @@ def build_trace(subjects: Iterable[Columns], clock: Floats, sink: SampleSink) ->
     if not math.isnan(start := float(np.fmin.reduce(clock))):
         trace.start, trace.end = start, float(np.fmax.reduce(clock))
     columns = {}
-    owners: list[tuple[Stream, str]] = []
+    owners: list[tuple[RecordStream, str]] = []
     for subject, times, numbers in subjects:
         if subject.record not in RECORDS:
             trace.ignored[subject.record] += len(times)
             continue
-        stream = Stream(subject.record, dict(subject.key), len(times), times.item(0))
+        stream = RecordStream(subject.record, dict(subject.key), len(times), times.item(0))
         trace.by_subject[subject] = stream
         for name, values in _derived(subject.record, numbers).items():
             columns[len(owners)] = times, values

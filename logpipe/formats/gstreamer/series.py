@@ -9,7 +9,7 @@ from logpipe.formats.api import File
 from logpipe.formats.gstreamer import cpu, dot, flow, links, roles
 from logpipe.formats.gstreamer.elements import Element, Output, Pipeline
 from logpipe.formats.gstreamer.records import NS_PER_MS, Trace
-from logpipe.formats.gstreamer.stages import BUSY_THREAD, Measured, Stages
+from logpipe.formats.gstreamer.stages import BUSY_THREAD, ElementFlow, Stages
 from logpipe.model.graph import Link, Node
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
@@ -127,7 +127,7 @@ class _SeriesWriter:
         if frames:
             self._run.add(frames)
 
-    def _add_time(self, measured: Measured) -> Series | None:
+    def _add_time(self, measured: ElementFlow) -> Series | None:
         if not measured.own:
             return None
         element, (samples, tracer) = measured.element, measured.own
@@ -154,7 +154,7 @@ class _SeriesWriter:
         )
         return blocked or self._stages.loads[element.name] > BUSY_THREAD
 
-    def _add_sink_time(self, measured: Measured) -> Series | None:
+    def _add_sink_time(self, measured: ElementFlow) -> Series | None:
         if measured.element.role != "sink" or measured.held is None:
             return None
         held, name = measured.held / NS_PER_MS, measured.element.name
@@ -177,7 +177,7 @@ class _SeriesWriter:
             share = min(1.0, busy_ns / span)
             self._run.add(Series("element", name, "utilization", "share", mean=share, note=basis))
 
-    def _add_sink_rate(self, measured: Measured) -> None:
+    def _add_sink_rate(self, measured: ElementFlow) -> None:
         if measured.rate is None:
             return
         sink = measured.element

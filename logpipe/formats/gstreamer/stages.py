@@ -17,7 +17,7 @@ BUSY_THREAD = 0.8
 
 
 @dataclass(slots=True)
-class Measured:
+class ElementFlow:
     """One element's figures, with times in nanoseconds. `stages` in the store explains them."""
 
     element: Element
@@ -70,7 +70,7 @@ class Stages:
 
     def __init__(self, pipeline: Pipeline, elements: list[Element], sink: SampleSink) -> None:
         self._pipeline = pipeline
-        self.of = {each: Measured(each, waiting.own_time(each, sink)) for each in elements}
+        self.of = {each: ElementFlow(each, waiting.own_time(each, sink)) for each in elements}
         self._heads = {each.name: self.of[each] for each in elements if each.has_thread}
         self.loads: defaultdict[str, float] = defaultdict(float)  # of each thread
         self._hooks = {
@@ -89,10 +89,10 @@ class Stages:
         measured = self.of.get(output.element)
         return measured.counts.get(output) if measured else None
 
-    def _feeders(self, measured: Measured) -> list[Measured]:
+    def _feeders(self, measured: ElementFlow) -> list[ElementFlow]:
         return [self.of[out.element] for out in measured.element.inputs if out.element in self.of]
 
-    def _count(self, measured: Measured) -> None:
+    def _count(self, measured: ElementFlow) -> None:
         element = measured.element
         feeders = self._feeders(measured)
         measured.upstream_threads = {element.thread}.union(*(f.upstream_threads for f in feeders))
@@ -116,7 +116,7 @@ class Stages:
         else:
             measured.rate = max(filter(None, (count.rate for count in out)), default=None)
 
-    def _sink_rate(self, sink: Measured, into: list[Count]) -> float | None:
+    def _sink_rate(self, sink: ElementFlow, into: list[Count]) -> float | None:
         if sink.buffers_in == 0:
             return 0.0
         if not into:  # interlatency is logged for each buffer, unlike the latency tracer's
@@ -142,7 +142,7 @@ class Stages:
             return stamps.rows * NS_PER_S / (fed_until - stamps.first_time)
         return into[0].rate
 
-    def _weigh(self, measured: Measured) -> None:
+    def _weigh(self, measured: ElementFlow) -> None:
         element = measured.element
         if element.role == "queue":
             measured.wait = waiting.queue_wait(element)
@@ -157,7 +157,7 @@ class Stages:
             measured.load = (samples.total - samples.first_value) / samples.span
             self.loads[element.thread] += measured.load
 
-    def _find_wanted_rate(self, measured: Measured) -> None:
+    def _find_wanted_rate(self, measured: ElementFlow) -> None:
         element = measured.element
         feeders = self._feeders(measured)
         first = next(iter(element.outputs.values()), None)
@@ -178,7 +178,7 @@ class Stages:
             if nominal:
                 measured.wanted_rate, measured.clocked = nominal, True
 
-    def _outputs_per_input(self, measured: Measured, feeders: list[Measured]) -> float:
+    def _outputs_per_input(self, measured: ElementFlow, feeders: list[ElementFlow]) -> float:
         if measured.element.role in ("queue", "sink") or measured.dropped:
             return 1.0
         most = max((count.buffers for count in measured.counts.values()), default=0)
@@ -189,7 +189,7 @@ class Stages:
             return 1.0 if abs(most - measured.buffers_in) <= 2 else most / measured.buffers_in
         return (measured.rate or 0) / sum(each.rate or 1 for each in feeders)
 
-    def _camera_rate(self, source: Measured) -> float | None:
+    def _camera_rate(self, source: ElementFlow) -> float | None:
         """Take the rate of the first buffers for the camera's, unless work could have set it."""
         element = source.element
         fed = element.linked[0].peer if element.role == "source" and element.linked else element
@@ -200,7 +200,7 @@ class Stages:
             return None
         return rate if self.loads[fed.thread] * rate / source.rate < BUSY_THREAD else None
 
-    def _is_overloaded(self, queue: Measured) -> bool:
+    def _is_overloaded(self, queue: ElementFlow) -> bool:
         """Tell a queue that drops all along from one that dropped only during a stall."""
         if not queue.dropping:
             return False
@@ -209,7 +209,7 @@ class Stages:
             return False
         return flow.usual_interval(out.stamps) * into.rate > (1 + _SAME_RATE) * NS_PER_S
 
-    def _time_pushes_into(self, measured: Measured) -> None:
+    def _time_pushes_into(self, measured: ElementFlow) -> None:
         element = measured.element
         can_block = element.role == "sink" or (measured.backlog or 0) > 0.25
         if not can_block or len(element.inputs) != 1:

@@ -15,7 +15,7 @@ from logpipe.formats.common.lines import decode
 from logpipe.formats.common.prefixes import UNNAMED, Stream, split_prefix
 from logpipe.formats.gstreamer import records, tracer_line
 from logpipe.formats.gstreamer.records import LONGEST_NS, RECORDS, Subject, Trace
-from logpipe.formats.gstreamer.tracer_line import Layout
+from logpipe.formats.gstreamer.tracer_line import LineLayout
 from logpipe.model.problems import Code, InputRejected
 from logpipe.model.samples import Floats, SampleSink
 
@@ -140,7 +140,7 @@ class _RecordTable:
                 ends = clock.item(start), clock.item(stop - 1)
                 yield ClockSegment(processes[code], line.item(rows[start]), *ends, trace)
 
-    def _owners(self, text: bytes, layout: Layout) -> list[tuple[int, int, int]]:
+    def _owners(self, text: bytes, layout: LineLayout) -> list[tuple[int, int, int]]:
         """Number the process and the subject of each record of a line, and read its thread."""
         identity = layout.signature, layout.named(text)
         if (owners := self._known.get(identity)) is None:

@@ -42,7 +42,7 @@ _NO_CLOCK = Number(0, "")
 _NOTHING = slice(0, 0)
 
 
-class Record(NamedTuple):
+class RecordLayout(NamedTuple):
     """Where one record's parts lie in the line."""
 
     kind: str | None  # its name in RECORDS, or None if it is not read
@@ -54,10 +54,10 @@ class Record(NamedTuple):
     numbers: tuple[Number, ...]  # its time, and then those that RECORDS lists
 
 
-class Layout(NamedTuple):
+class LineLayout(NamedTuple):
     """What a line of some shape holds."""
 
-    records: tuple[Record, ...] = ()
+    records: tuple[RecordLayout, ...] = ()
     damaged: bool = False  # it holds the remains of a record, perhaps beside whole ones
     prefix: slice = _NOTHING  # all that stands before the first record
     mask: bytes = b""  # 0xFF at the bytes that say whose records they are, and about what
@@ -65,16 +65,16 @@ class Layout(NamedTuple):
     signature: Hashable = None  # equal for layouts in which equal such bytes mean the same
 
 
-def parse(shape: bytes) -> Layout:
+def parse(shape: bytes) -> LineLayout:
     """Find the records in a line of this shape. Other output has none."""
     if b":0:" not in shape and b";" not in shape:
-        return Layout()
-    return _parse_short(shape) if len(shape) < 1024 else _Line(shape).layout()
+        return LineLayout()
+    return _parse_short(shape) if len(shape) < 1024 else _LineParser(shape).layout()
 
 
 @lru_cache(maxsize=8192)
-def _parse_short(shape: bytes) -> Layout:
-    return _Line(shape).layout()
+def _parse_short(shape: bytes) -> LineLayout:
+    return _LineParser(shape).layout()
 
 
 def is_debug_line(shape: bytes) -> bool:
@@ -87,7 +87,7 @@ def source_of(prefix: bytes) -> Stream:
     return stream_of(decode(prefix)) if prefix else UNNAMED
 
 
-class _Line:
+class _LineParser:
     def __init__(self, shape: bytes) -> None:
         self._shape = shape
         self._raw = self._text = shape.decode("latin-1")
@@ -97,11 +97,11 @@ class _Line:
             self._text = self._raw.replace("\0", "")
             self._places = array("q", compress(count(), f"{self._raw}\n".encode("latin-1")))
 
-    def layout(self) -> Layout:
+    def layout(self) -> LineLayout:
         text = self._text
         headers = list(self._headers())
         if not headers:
-            return Layout(damaged=_REMAINS.search(text) is not None)
+            return LineLayout(damaged=_REMAINS.search(text) is not None)
         # Two writers can meet in one line, and then the first may have lost its end.
         stops = [start for start, _, _ in headers[1:]] + [len(text)]
         found = [self._record(*each, stop) for each, stop in zip(headers, stops, strict=True)]
@@ -115,7 +115,7 @@ class _Line:
             mask[span] = b"\xff" * (span.stop - span.start)
         signature = self._shape[prefix], *((r.kind, *dict(r.key)) for r in records)
         damaged = len(records) < len(found)
-        return Layout(
+        return LineLayout(
             records, damaged, prefix, bytes(mask), itemgetter(_NOTHING, *spans), signature
         )
 
@@ -131,7 +131,7 @@ class _Line:
 
     def _record(
         self, start: int, header: re.Match[str] | None, mark: re.Match[str], stop: int
-    ) -> Record | None:
+    ) -> RecordLayout | None:
         text = self._text
         end = _END.search(text, mark.end(), stop)
         if not end or "\r" in text[mark.end() : end.start()]:  # a cut number would still parse
@@ -158,7 +158,7 @@ class _Line:
             return None
         named = [name for name in (*fields.key, *fields.optional_key) if name in spans]
         thread = header and header.span("thread" if header["thread"] else "android_thread")
-        return Record(
+        return RecordLayout(
             kind if kind in RECORDS else None,
             self._span(*mark.span(1)),
             header is not None,

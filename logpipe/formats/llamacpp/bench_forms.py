@@ -19,12 +19,12 @@ _REQUIRED = ("avgts", "stddevts", "ngen")
 _NUMBERS = ("avg_ns", "stddev_ns", "avg_ts", "stddev_ts")
 
 
-class Record(NamedTuple):
+class BenchRecord(NamedTuple):
     line: int
     fields: dict[str, Any] | None  # None where a test's record could not be read
 
 
-def from_json(lines: Sequence[Line]) -> Iterator[Record]:
+def from_json(lines: Sequence[Line]) -> Iterator[BenchRecord]:
     """Read JSON and JSON lines. Each object is decoded alone, so a cut file keeps the others."""
     # With -oe md, a row of the table can follow on the same line.
     texts = [
@@ -35,12 +35,12 @@ def from_json(lines: Sequence[Line]) -> Iterator[Record]:
     for start in _OBJECT.finditer(text):
         number = lines[bisect_right(ends, start.start())].number
         try:
-            yield Record(number, json.JSONDecoder().raw_decode(text, start.start())[0])
+            yield BenchRecord(number, json.JSONDecoder().raw_decode(text, start.start())[0])
         except (ValueError, RecursionError):
-            yield Record(number, None)
+            yield BenchRecord(number, None)
 
 
-def from_csv(lines: Sequence[Line], path: str) -> Iterator[Record]:
+def from_csv(lines: Sequence[Line], path: str) -> Iterator[BenchRecord]:
     lines = [line for line in lines if not line.text.startswith(("|", "{"))]
     headers = [line for line in lines if header_delimiter(line.text, _REQUIRED)]
     for header, table in zip(headers, read_tables(lines, _REQUIRED), strict=True):
@@ -54,11 +54,11 @@ def from_csv(lines: Sequence[Line], path: str) -> Iterator[Record]:
         for row, cells in rows:
             fits = len(row.cells) == len(names) and (row.whole or names[-1] == "stddev_ts")
             read = {key: numbers.read(cells.get(key, ""), row.line) for key in _NUMBERS}
-            yield Record(row.line, cells | read if fits else None)
+            yield BenchRecord(row.line, cells | read if fits else None)
 
 
-def from_markdown(lines: Sequence[Line]) -> list[Record]:
-    records: list[Record] = []
+def from_markdown(lines: Sequence[Line]) -> list[BenchRecord]:
+    records: list[BenchRecord] = []
     names: list[str] = []
     first = 0
     for line in lines:
@@ -74,8 +74,8 @@ def from_markdown(lines: Sequence[Line]) -> list[Record]:
             if len(cells) == len(names) and (rate := _RATE.fullmatch(fields.pop("t/s"))):
                 mean, deviation = (float(each.replace(",", ".")) for each in rate.groups())
                 records.append(
-                    Record(line.number, fields | {"avg_ts": mean, "stddev_ts": deviation})
+                    BenchRecord(line.number, fields | {"avg_ts": mean, "stddev_ts": deviation})
                 )
             else:
-                records.append(Record(line.number, None))
+                records.append(BenchRecord(line.number, None))
     return records

@@ -19,7 +19,7 @@ _THREADS = re.compile(r"system.info: n_threads = (\d+)")
 
 
 @dataclass
-class _Process:
+class _ProcessTimings:
     labels: dict[str, str] = field(default_factory=dict)
     load_ms: float | None = None
     line: int = 0
@@ -27,12 +27,12 @@ class _Process:
 
 
 def read(context: ParseContext) -> None:
-    streams: dict[Stream, list[_Process]] = defaultdict(lambda: [_Process()])
+    streams: dict[Stream, list[_ProcessTimings]] = defaultdict(lambda: [_ProcessTimings()])
     for number, text, stream, _ in read_lines(context.files[0]):
         processes = streams[stream]
         load, model, threads = _LOAD.search(text), _MODEL.search(text), _THREADS.search(text)
         if (load or model or threads) and processes[-1].requests:
-            processes.append(_Process())
+            processes.append(_ProcessTimings())
         process = processes[-1]
         if load:
             process.load_ms = float(load[1].replace(",", "."))
@@ -54,7 +54,7 @@ def read(context: ParseContext) -> None:
             _add_runs(context, process)
 
 
-def _add_runs(context: ParseContext, process: _Process) -> None:
+def _add_runs(context: ParseContext, process: _ProcessTimings) -> None:
     """Add a run for the prompts and one for generation, as their rates must never be mixed."""
     for test, requests in process.requests.items():
         if not requests:

@@ -6,7 +6,7 @@ from typing import Self
 from logpipe.formats.models.binary import ModelBytes
 
 
-class Table:
+class FlatTable:
     def __init__(self, source: ModelBytes, start: int) -> None:
         self._source = source
         self._start = start
@@ -31,11 +31,11 @@ class Table:
         self._source.count_fields(length)
         return list(struct.unpack_from(f"<{length}i", self._source.data, start))
 
-    def tables(self, field: int) -> list["Table"]:
+    def tables(self, field: int) -> list["FlatTable"]:
         start, length = self.vector(field, 4)
         slots = range(start, start + 4 * length, 4)
         self._source.count_fields(length)
-        return [Table(self._source, slot + self._read("I", slot)) for slot in slots]
+        return [FlatTable(self._source, slot + self._read("I", slot)) for slot in slots]
 
     def vector(self, field: int, item_bytes: int) -> tuple[int, int]:
         """Find where a vector's items start and how many there are, without reading them."""

@@ -10,7 +10,7 @@ from logpipe.formats.models.binary import (
     product,
     size_in_bytes,
 )
-from logpipe.formats.models.flatbuffer import Table
+from logpipe.formats.models.flatbuffer import FlatTable
 from logpipe.formats.models.tflite_names import OPERATORS, TYPES
 from logpipe.model.model_file import ModelFile, ModelLayer, ModelTensor, Shape
 
@@ -27,20 +27,20 @@ _WEIGHTS_PER_OUTPUT = {
 }
 
 
-class _Tensor(NamedTuple):
+class _StoredTensor(NamedTuple):
     name: str
     shape: Shape
     dtype: str | None
     stored_bytes: int  # 0 unless it is a constant
 
 
-_ABSENT = _Tensor("", [None], None, 0)  # an optional input that was left out
+_ABSENT = _StoredTensor("", [None], None, 0)  # an optional input that was left out
 
 
 def parse(name: str, source: ModelBytes) -> ModelFile:
     if source.data[4:8] != SIGNATURE:
         raise DamagedModel("it does not begin as a .tflite file does")
-    root = Table.root(source)
+    root = FlatTable.root(source)
     op_types = [_op_type(code) for code in root.tables(1)]
     buffers = [_buffer_size(buffer, source) for buffer in root.tables(4)]
     model = ModelFile(name, "tflite", source.size, [])
@@ -57,19 +57,19 @@ def parse(name: str, source: ModelBytes) -> ModelFile:
     return model
 
 
-def _op_type(code: Table) -> str:
+def _op_type(code: FlatTable) -> str:
     number = max(code.number(0, "b"), code.number(3, "i"))  # the older field ends at 127
     return code.text(1) or OPERATORS.get(number, f"BUILTIN_{number}")
 
 
-def _buffer_size(buffer: Table, source: ModelBytes) -> int:
+def _buffer_size(buffer: FlatTable, source: ModelBytes) -> int:
     """Measure a buffer, which in a model of over 2 GB lies after the FlatBuffer."""
     outside = buffer.number(2, "Q")
     source.check_range(buffer.number(1, "Q"), outside)
     return buffer.vector(0, 1)[1] or outside
 
 
-def _tensor(table: Table, buffers: Sequence[int]) -> _Tensor:
+def _tensor(table: FlatTable, buffers: Sequence[int]) -> _StoredTensor:
     sizes, signature = table.integers(0), table.integers(7)
     if len(sizes) > MOST_DIMENSIONS:
         raise DamagedModel(f"a tensor has {len(sizes):,} dimensions")
@@ -78,14 +78,14 @@ def _tensor(table: Table, buffers: Sequence[int]) -> _Tensor:
     shape = [None if size < 0 or axis in is_open else size for axis, size in enumerate(sizes)]
     buffer = table.number(2, "I")
     stored_bytes = _item(buffers, buffer) if buffer else 0
-    return _Tensor(table.text(3), shape, TYPES.get(table.number(1, "b")), stored_bytes)
+    return _StoredTensor(table.text(3), shape, TYPES.get(table.number(1, "b")), stored_bytes)
 
 
 def _layers(
     subgraph: int,
-    operators: list[Table],
+    operators: list[FlatTable],
     op_types: list[str],
-    tensors: list[_Tensor],
+    tensors: list[_StoredTensor],
     source: ModelBytes,
 ) -> Iterator[ModelLayer]:
     for position, operator in enumerate(operators):
@@ -117,7 +117,7 @@ def _layers(
         )
 
 
-def _macs(op_type: str, inputs: list[_Tensor], output: Shape) -> int | None:
+def _macs(op_type: str, inputs: list[_StoredTensor], output: Shape) -> int | None:
     weights = inputs[1].shape
     if op_type in _WEIGHTS_PER_OUTPUT:
         return product([*output, *weights[_WEIGHTS_PER_OUTPUT[op_type]]])

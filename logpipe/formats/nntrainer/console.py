@@ -43,16 +43,16 @@ _EPOCH_ALONE = re.compile(r"#[0-9]{1,9}/[0-9]{1,9}$")
 
 def read(context: ParseContext) -> None:
     file = context.files[0]
-    processes: dict[Stream, _Process] = {}
+    processes: dict[Stream, _ConsoleParser] = {}
     for line in read_lines(file, _LANDMARKS):
         if line.stream not in processes:
-            processes[line.stream] = _Process(context, file)
+            processes[line.stream] = _ConsoleParser(context, file)
         processes[line.stream].take(line)
     for process in processes.values():
         process.finish()
 
 
-class _Process:
+class _ConsoleParser:
     """The output of one process. Training that starts over, or a second report, is a new run."""
 
     def __init__(self, context: ParseContext, file: File) -> None:

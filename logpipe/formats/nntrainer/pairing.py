@@ -14,7 +14,7 @@ _UNTOUCHED_START = re.compile(rb"([0-9]{1,12})\tstart\t\n")
 _QUANTITY_WORD = re.compile(r"tim(?:ings?|es?)|mem(?:ory)?|rss")
 
 
-class _Found(NamedTuple):
+class _TraceFile(NamedTuple):
     file: File
     quantity: Quantity
     pid: str | None
@@ -24,7 +24,7 @@ def claim(files: Sequence[File]) -> Iterator[Claim]:
     """Pair by the strongest evidence first. Where that fits several files, none is guessed."""
     left = [found for found in map(_recognise, files) if found]
     for evidence in (_rest_of_name, _pid, _first_layer):
-        groups: dict[Hashable, list[_Found]] = defaultdict(list)
+        groups: dict[Hashable, list[_TraceFile]] = defaultdict(list)
         for found in left:
             groups[evidence(found)].append(found)
         left = []
@@ -38,35 +38,35 @@ def claim(files: Sequence[File]) -> Iterator[Claim]:
         yield Claim([found.file])
 
 
-def _recognise(file: File) -> _Found | None:
+def _recognise(file: File) -> _TraceFile | None:
     named = FILE_NAME.search(file.name)
     pid = named[2] if named else None
     if start := _UNTOUCHED_START.match(file.head):
         if named or _HINT.search(file.head, start.end()):
-            return _Found(file, "memory" if int(start[1]) else "time", pid)
+            return _TraceFile(file, "memory" if int(start[1]) else "time", pid)
     elif named and file.size < len("00000000\tstart\t\n"):  # empty, or cut in its first line
-        return _Found(file, "time" if named[1].lower() == "time" else "memory", pid)
+        return _TraceFile(file, "time" if named[1].lower() == "time" else "memory", pid)
     elif _HINT.search(file.head) and (points := read_head(file)):
         layers = points.layer_points
         if (points.has_start and (layers or named)) or layers >= 3:
-            return _Found(file, points.quantity, pid)
+            return _TraceFile(file, points.quantity, pid)
     return None
 
 
-def _is_pair(group: list[_Found], evidence: Callable[[_Found], Hashable]) -> bool:
+def _is_pair(group: list[_TraceFile], evidence: Callable[[_TraceFile], Hashable]) -> bool:
     if len(group) != 2 or group[0].quantity == group[1].quantity:
         return False
     return evidence is not _first_layer or None in (group[0].pid, group[1].pid)
 
 
-def _rest_of_name(found: _Found) -> str:
+def _rest_of_name(found: _TraceFile) -> str:
     return _QUANTITY_WORD.sub("", found.file.name.lower())
 
 
-def _pid(found: _Found) -> str | None:
+def _pid(found: _TraceFile) -> str | None:
     return found.pid
 
 
-def _first_layer(found: _Found) -> str | None:
+def _first_layer(found: _TraceFile) -> str | None:
     points = read_head(found.file)
     return next((step.layer for step in points.steps if step.layer), None) if points else None

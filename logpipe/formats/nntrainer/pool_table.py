@@ -35,7 +35,7 @@ class PoolTable:
         return bool(self) and bool(_HEADER.match(text) or (self._closed and _ROW.match(text)))
 
     def take(self, line: Line) -> bool:
-        """Whether the line belongs to the table. Its annotations carry no figure."""
+        """Read the line if it belongs to the table. Its annotations carry no figure."""
         if _HEADER.match(line.text):
             self._headed, self._needs_closing = True, "total" in line.text
         elif line.text.startswith(("ALLOC", "DEALLOC")):

@@ -23,7 +23,7 @@ _INFERENCE = "nn_forward"
 _ALL_COLUMNS = 5
 
 
-class _Row(NamedTuple):
+class _TimeTableRow(NamedTuple):
     name: str
     phase: str | None  # None for a row that is not one step of one layer
     op_type: str | None
@@ -43,7 +43,7 @@ class TimeTable:
     """It is true once it has a row."""
 
     def __init__(self) -> None:
-        self._rows: list[_Row] = []
+        self._rows: list[_TimeTableRow] = []
         self._problems: list[Problem] = []
         self._columns = 0  # after the key; 0 until a header or a layer's row says
         self._warm_up = 0
@@ -60,7 +60,7 @@ class TimeTable:
         )
 
     def take(self, line: Line) -> bool:
-        """Whether the line belongs to the table."""
+        """Read the line if it belongs to the table."""
         text = line.text
         if self._closed:
             return False
@@ -110,7 +110,9 @@ class TimeTable:
             return False
         step = _LAYER_KEY.fullmatch(key)
         name, phase, op_type = (step[1], _PHASES[step[2]], step[3]) if step else (key, None, None)
-        self._rows.append(_Row(name, phase, op_type, avg, least, most, total[0] if total else None))
+        self._rows.append(
+            _TimeTableRow(name, phase, op_type, avg, least, most, total[0] if total else None)
+        )
         limits.NAMES.check(len(self._rows), line=line.number)
         return True
 
@@ -158,7 +160,7 @@ class TimeTable:
         if self._headed and self._closed and not self._warm_up and not self._problems:
             run.series += _updates(steps, others, passes)
 
-    def _series(self, kind: Kind, row: _Row) -> Series:
+    def _series(self, kind: Kind, row: _TimeTableRow) -> Series:
         series = Series(kind, row.name, "time", "ms", row.phase, row.op_type)
         series.mean, series.min, series.max = row.avg / 1000, row.min / 1000, row.max / 1000
         if row.sum is not None:
@@ -170,13 +172,13 @@ class TimeTable:
         return series
 
 
-def _calls_by_phase(steps: list[_Row]) -> dict[str | None, int]:
+def _calls_by_phase(steps: list[_TimeTableRow]) -> dict[str | None, int]:
     """The rows of a phase are called equally often, and the slowest tells that best."""
     slowest_last = sorted(steps, key=lambda row: row.avg)
     return {row.phase: fits[len(fits) // 2] for row in slowest_last if (fits := row.calls())}
 
 
-def _latency(rows: list[_Row]) -> Series:
+def _latency(rows: list[_TimeTableRow]) -> Series:
     """Each inference call has a row of its own, but in old revisions, which have one for all."""
     series = Series("path", "forward", "latency", "ms", note="nn_forward: whole inference calls")
     if all(row.sum == row.avg for row in rows):
@@ -191,7 +193,9 @@ def _latency(rows: list[_Row]) -> Series:
     return series
 
 
-def _updates(steps: list[_Row], others: list[_Row], passes: int | None) -> list[Series]:
+def _updates(
+    steps: list[_TimeTableRow], others: list[_TimeTableRow], passes: int | None
+) -> list[Series]:
     """Weight updates have no row. They are what a type's row holds beyond its layers' rows."""
     gradients = [row for row in steps if row.phase == "gradient"]
     if not passes or {row.name for row in gradients} == {row.name for row in steps}:

@@ -66,19 +66,19 @@ def _read_untouched(file: File, scratch: Path | None) -> Points | None:
 
 
 def _parse(file: File, lines: Iterable[Line], scratch: Path | None) -> list[Points]:
-    parsers: dict[Stream, _Parser] = {}
+    parsers: dict[Stream, _PointParser] = {}
     for line in lines:
         if line.stream not in parsers:
             if not _POINT.fullmatch(line.text):
                 continue
-            parsers[line.stream] = _Parser(file, scratch)
+            parsers[line.stream] = _PointParser(file, scratch)
         parsers[line.stream].take(line)
     found = list(filter(None, (parser.finish() for parser in parsers.values())))
     # A process with neither a start nor a layer only printed lines that begin with a number.
     return [points for points in found if points.has_start or points.layer_points]
 
 
-class _Parser:
+class _PointParser:
     """Picks the points out of one process's lines, whatever lies around and between them."""
 
     def __init__(self, file: File, scratch: Path | None) -> None:

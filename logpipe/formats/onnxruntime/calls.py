@@ -14,7 +14,7 @@ from logpipe.formats.common.span_builder import (
     integers,
     nest,
 )
-from logpipe.formats.onnxruntime.events import INFERENCE, Source
+from logpipe.formats.onnxruntime.events import INFERENCE, EventSource
 
 _ROUNDING_NS = 2_000  # a start and a duration are each rounded down to microseconds
 # Their profilers record every kernel, so a node of theirs that has none did no work on the GPU.
@@ -39,7 +39,7 @@ class Timeline:
     kernels_without_node: int
 
 
-def build_timeline(spans: pl.DataFrame, sources: Sequence[Source], *, cut: bool) -> Timeline:
+def build_timeline(spans: pl.DataFrame, sources: Sequence[EventSource], *, cut: bool) -> Timeline:
     """Keep the calls of finished inferences. `cut` says that the profile stops early."""
     spans = spans.with_columns(
         categories([getattr(each, name) for each in sources]).gather(spans["source"]).alias(name)
@@ -88,7 +88,9 @@ def _with_inference(spans: pl.DataFrame, cut: bool) -> pl.DataFrame:
     return pl.concat(numbered).sort("event")
 
 
-def _with_kernel_times(spans: pl.DataFrame, sources: Sequence[Source]) -> tuple[pl.DataFrame, int]:
+def _with_kernel_times(
+    spans: pl.DataFrame, sources: Sequence[EventSource]
+) -> tuple[pl.DataFrame, int]:
     """Add `gpu_ns` to the calls that ran on a GPU, and count the kernels that have no call."""
     if not any(each.category == "Kernel" for each in sources):
         return spans.with_columns(gpu_ns=pl.lit(None, pl.Int64)), 0
@@ -126,7 +128,7 @@ def _with_kernel_times(spans: pl.DataFrame, sources: Sequence[Source]) -> tuple[
     return spans.drop("of_call"), kernels["call"].null_count()
 
 
-def _identify_nodes(spans: pl.DataFrame, sources: Sequence[Source]) -> pl.Series:
+def _identify_nodes(spans: pl.DataFrame, sources: Sequence[EventSource]) -> pl.Series:
     """Tell apart the nodes that have equal sources.
 
     Names and indices restart in the body of each If, Loop or Scan. Old versions give an unnamed

@@ -36,7 +36,7 @@ class _Args(msgspec.Struct, gc=False, frozen=True):
     stream: str | int = ""
 
 
-class Event(msgspec.Struct, gc=False):
+class ProfileEvent(msgspec.Struct, gc=False):
     cat: str = ""
     name: str = ""
     ph: str = "X"
@@ -47,7 +47,7 @@ class Event(msgspec.Struct, gc=False):
     args: _Args = _Args()
 
 
-class Source(NamedTuple):
+class EventSource(NamedTuple):
     """What an event times. Nodes of different subgraphs can still have equal sources."""
 
     category: str  # Session, Node or Kernel
@@ -58,7 +58,7 @@ class Source(NamedTuple):
     launched_by: str | None = None  # the name of a GPU kernel's node
 
 
-class Tensors(NamedTuple):
+class CallTensors(NamedTuple):
     """What one call of a node took and gave. Shapes are JSON, and sizes bytes or `NONE`."""
 
     inputs: bytes
@@ -68,7 +68,7 @@ class Tensors(NamedTuple):
     parameter_size: int
 
 
-class Profile:
+class ProfileEvents:
     """The events of one array."""
 
     def __init__(self, first_line: int) -> None:
@@ -83,7 +83,7 @@ class Profile:
         self._times = array("d")  # two numbers for each event, as `take_spans` names them
         self._numbers = array("q")  # and four
 
-    def take(self, block: EventBlock[Event]) -> None:
+    def take(self, block: EventBlock[ProfileEvent]) -> None:
         self.events += len(block.events) + len(block.bad_lines)
         self.bad_lines += block.bad_lines
         self.last_line = block.last_line
@@ -126,7 +126,7 @@ class Profile:
         self._numbers.fromlist(numbers)
         limits.NAMES.check(len(sources))
 
-    def _pass_over(self, event: Event, line: int) -> None:
+    def _pass_over(self, event: ProfileEvent, line: int) -> None:
         if event.ph != "X" or event.name.endswith(_NO_FIGURE):  # viewers add other phases
             return
         if not (event.cat and event.name):
@@ -135,8 +135,8 @@ class Profile:
             known = event.cat in ("Session", "Node")
             self.ignored[f"other {event.cat}" if known else event.cat] += 1
 
-    def sources(self) -> list[Source]:
-        found = (Source(*each) for each in self._sources)  # type: ignore[arg-type]
+    def sources(self) -> list[EventSource]:
+        found = (EventSource(*each) for each in self._sources)  # type: ignore[arg-type]
         return [
             each._replace(
                 name=each.name.removesuffix(_NODE_SUFFIX),
@@ -145,8 +145,8 @@ class Profile:
             for each in found
         ]
 
-    def tensors(self) -> list[Tensors]:
-        return [Tensors(*each) for each in self._tensors]  # type: ignore[arg-type]
+    def tensors(self) -> list[CallTensors]:
+        return [CallTensors(*each) for each in self._tensors]  # type: ignore[arg-type]
 
     def take_spans(self) -> pl.DataFrame:
         """Hand over the events in file order. `source` and `tensors` are places in those lists."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from logpipe.formats.common.span_builder import samples_by
 from logpipe.formats.onnxruntime.calls import duration
-from logpipe.formats.onnxruntime.events import NONE, Source, Tensors
+from logpipe.formats.onnxruntime.events import NONE, CallTensors, EventSource
 from logpipe.formats.onnxruntime.workloads import parse_tensors, precision
 from logpipe.model.graph import Node
 from logpipe.model.problems import Code
@@ -21,7 +21,7 @@ _SIZES = ("output_size", "activation_size", "parameter_size")
 _ASYNCHRONOUS = tuple(f"{name}ExecutionProvider" for name in ("CUDA", "ROCM", "Dml", "WebGpu"))
 
 
-def kind_of(source: Source) -> Kind:
+def kind_of(source: EventSource) -> Kind:
     """Tell a partition that a provider compiled, and named after itself, from a single node."""
     prefixes = ("DmlFusedNode_", f"{source.provider}_")
     return "delegate" if source.name.startswith(prefixes) else "layer"
@@ -32,8 +32,8 @@ def add_nodes(
     sink: SampleSink,
     calls: pl.DataFrame,
     inferences: pl.Series,
-    sources: Sequence[Source],
-    tensors: Sequence[Tensors],
+    sources: Sequence[EventSource],
+    tensors: Sequence[CallTensors],
 ) -> None:
     """Add the series and graph nodes of the calls in these inferences, which are in order."""
     nodes = _summarise(calls, inferences[0], tensors)
@@ -73,7 +73,7 @@ def add_nodes(
         run.labels |= {"precision": found} if found else {}
 
 
-def _summarise(calls: pl.DataFrame, first: int, tensors: Sequence[Tensors]) -> pl.DataFrame:
+def _summarise(calls: pl.DataFrame, first: int, tensors: Sequence[CallTensors]) -> pl.DataFrame:
     """Add up each node's calls, and list the nodes in the order in which they first ran."""
     time, is_first = pl.col("time_ns"), pl.col("inference") == first
     sizes = {name: pl.Series([getattr(each, name) for each in tensors]) for name in _SIZES}
@@ -103,7 +103,9 @@ def _summarise(calls: pl.DataFrame, first: int, tensors: Sequence[Tensors]) -> p
     )
 
 
-def _graph_node(name: str, position: int, source: Source, calls: Sequence[Tensors]) -> Node:
+def _graph_node(
+    name: str, position: int, source: EventSource, calls: Sequence[CallTensors]
+) -> Node:
     """Describe a node by its first input and output. A shape that varied is left out."""
     inputs = {first for each in calls for first in parse_tensors(each.inputs)[:1]}
     outputs = {first for each in calls for first in parse_tensors(each.outputs)[:1]}
@@ -118,7 +120,7 @@ def _graph_node(name: str, position: int, source: Source, calls: Sequence[Tensor
     )
 
 
-def _add_providers(run: Run, sources: Sequence[Source], nodes: pl.DataFrame) -> None:
+def _add_providers(run: Run, sources: Sequence[EventSource], nodes: pl.DataFrame) -> None:
     """Say how much left the CPU, whether its times can be trusted, and each allocator's peak."""
     providers = (
         nodes.with_columns(provider=pl.Series([each.provider for each in sources], dtype=pl.String))

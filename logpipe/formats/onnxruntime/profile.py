@@ -18,7 +18,7 @@ from logpipe.formats.onnxruntime.calls import (
     is_call,
     is_inference,
 )
-from logpipe.formats.onnxruntime.events import START_UP, Event, Profile, Source
+from logpipe.formats.onnxruntime.events import START_UP, EventSource, ProfileEvent, ProfileEvents
 from logpipe.formats.onnxruntime.nodes import add_nodes, kind_of
 from logpipe.formats.onnxruntime.workloads import input_shapes
 from logpipe.model.problems import Code
@@ -51,8 +51,8 @@ def read(context: ParseContext) -> None:
         _new_run(context, 0).cut_short(message, code=Code.EMPTY_TRACE)
         return
     profile = None
-    for block in read_events(file, Event):
-        profile = profile or Profile(block.first_line)
+    for block in read_events(file, ProfileEvent):
+        profile = profile or ProfileEvents(block.first_line)
         profile.take(block)
         if block.end:
             _add_runs(context, profile, closed=block.end == "closed")
@@ -70,7 +70,7 @@ def _new_run(context: ParseContext, line: int) -> Run:
     return run
 
 
-def _add_runs(context: ParseContext, profile: Profile, *, closed: bool) -> None:
+def _add_runs(context: ParseContext, profile: ProfileEvents, *, closed: bool) -> None:
     sources, tensors = profile.sources(), profile.tensors()
     if all(each.category == "Kernel" for each in sources):
         return
@@ -171,13 +171,13 @@ def _add_time_outside_nodes(run: Run, inferences: pl.DataFrame, calls: pl.DataFr
         steady.n, steady.mean = len(later), sum(later) / len(later)
 
 
-def _span_kind(source: Source) -> str:
+def _span_kind(source: EventSource) -> str:
     if source.category == "Session":
         return "overhead" if source.name in START_UP else "path"
     return "kernel" if source.category == "Kernel" else kind_of(source)
 
 
-def _note_damage(run: Run, profile: Profile, timeline: Timeline, closed: bool) -> None:
+def _note_damage(run: Run, profile: ProfileEvents, timeline: Timeline, closed: bool) -> None:
     if not closed:
         message = (
             "the profile lacks its end, as after a crash or a full disk. "

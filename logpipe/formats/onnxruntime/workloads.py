@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 import polars as pl
 
-from logpipe.formats.onnxruntime.events import Tensors
+from logpipe.formats.onnxruntime.events import CallTensors
 
 _SHAPES_IN_LABEL = 4
 _BYTES_PER_ITEM = {"float": 4, "double": 8, "bool": 1}  # other types end in their bits
@@ -19,7 +19,7 @@ _QUANTIZED = re.compile(r"QLinear|QGemm|QAttention|QEmbed|QOrdered|Integer|[Qq]u
 _decode = msgspec.json.Decoder(list[dict[str, tuple[int, ...]]]).decode
 
 
-class Tensor(NamedTuple):
+class TensorType(NamedTuple):
     dtype: str
     dimensions: tuple[int, ...]
 
@@ -35,15 +35,15 @@ class Tensor(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def parse_tensors(text: bytes) -> tuple[Tensor, ...]:
+def parse_tensors(text: bytes) -> tuple[TensorType, ...]:
     """Read a list such as `[{"float":[1,10]}]`. One that is absent or damaged is empty."""
     try:
-        return tuple(Tensor(*item) for each in _decode(text) for item in each.items())
+        return tuple(TensorType(*item) for each in _decode(text) for item in each.items())
     except msgspec.DecodeError:
         return ()
 
 
-def input_shapes(calls: pl.DataFrame, tensors: Sequence[Tensors]) -> dict[int, str]:
+def input_shapes(calls: pl.DataFrame, tensors: Sequence[CallTensors]) -> dict[int, str]:
     """Name the input shapes of each inference that shows any.
 
     A profile does not list the model's inputs. They are the tensors that nodes take which are not
@@ -66,9 +66,9 @@ def input_shapes(calls: pl.DataFrame, tensors: Sequence[Tensors]) -> dict[int, s
     return shapes
 
 
-def _input_shape(calls: Iterable[Tensors]) -> str:
-    produced: set[Tensor] = set()
-    inputs: set[Tensor] = set()
+def _input_shape(calls: Iterable[CallTensors]) -> str:
+    produced: set[TensorType] = set()
+    inputs: set[TensorType] = set()
     for call in calls:
         inputs.update(each for each in _activations(call) if each not in produced)
         produced.update(parse_tensors(call.outputs))
@@ -77,7 +77,7 @@ def _input_shape(calls: Iterable[Tensors]) -> str:
     return ",".join(list(shapes)[:_SHAPES_IN_LABEL])
 
 
-def _activations(call: Tensors) -> Sequence[Tensor]:
+def _activations(call: CallTensors) -> Sequence[TensorType]:
     """Pick the inputs that are surely not weights, by the bytes that the node reports for those."""
     inputs = parse_tensors(call.inputs)
     if call.parameter_size == 0:

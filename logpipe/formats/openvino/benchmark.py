@@ -12,7 +12,7 @@ from logpipe.model.series import Series
 
 
 @dataclass
-class Benchmark:
+class BenchmarkApp:
     line: int
     path: str | None = None
     version: Version | None = None
@@ -29,7 +29,7 @@ class Benchmark:
         self.problems.append(Problem(code, message, self.path, line))
 
 
-def label_unlike_tables(benchmarks: list[Benchmark]) -> None:
+def label_unlike_tables(benchmarks: list[BenchmarkApp]) -> None:
     """Number pasted tables that differ in layers or kernels, so that they are not repeats."""
     pasted = [each for each in benchmarks if each.tables and not each.labels.get("delegate")]
     kinds = [frozenset((row.name, row.kernel) for row in each.tables[0].rows) for each in pasted]
@@ -39,7 +39,7 @@ def label_unlike_tables(benchmarks: list[Benchmark]) -> None:
             benchmark.labels["table"] = str(numbers[kind])
 
 
-def add_run(context: ParseContext, source: str, benchmark: Benchmark) -> Run:
+def add_run(context: ParseContext, source: str, benchmark: BenchmarkApp) -> Run:
     run = context.new_run(source, benchmark.line)
     run.labels = {key: value for key, value in benchmark.labels.items() if value not in ("", "0")}
     run.problems += benchmark.problems

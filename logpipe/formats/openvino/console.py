@@ -7,7 +7,7 @@ from logpipe.formats.api import ParseContext
 from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.common.prefixes import Stream
-from logpipe.formats.openvino.benchmark import Benchmark, add_run, label_unlike_tables
+from logpipe.formats.openvino.benchmark import BenchmarkApp, add_run, label_unlike_tables
 from logpipe.formats.openvino.console_rows import NUMBER, parse_row, unlabelled_ms
 from logpipe.formats.openvino.layers import LayerTable
 from logpipe.formats.openvino.workload import InputShapes, precision_label
@@ -93,7 +93,7 @@ class _Execution:
     """Gathers the lines of one execution."""
 
     def __init__(self, line: int) -> None:
-        self._benchmark = Benchmark(line)
+        self._benchmark = BenchmarkApp(line)
         self._step = 0
         self._devices: list[str] = []
         self._table: LayerTable | None = None
@@ -160,8 +160,8 @@ class _Execution:
         elif self._step and line.whole:
             self._setting(text, key, value)
 
-    def finish(self) -> Benchmark | None:
-        """What was gathered, unless it was another program's output."""
+    def finish(self) -> BenchmarkApp | None:
+        """Return what was gathered, unless it was another program's output."""
         benchmark = self._benchmark
         benchmark.tables = [table for table in benchmark.tables if table.rows or table.bad_lines]
         finished = "throughput" in benchmark.figures

@@ -2,18 +2,18 @@
 
 import re
 
-from logpipe.formats.openvino.layers import STATUSES, Layer
+from logpipe.formats.openvino.layers import STATUSES, CounterRow
 
 NUMBER = r"\d{1,15}(?:\.\d{1,20})?(?:e[+-]?\d\d?)?"
 
-# Fields may touch or be empty, so only their keywords part them.
+# Fields may touch or be empty, so only their keywords separate them.
 _KEYWORD = re.compile(r"(execType|realTime(?: \(ms\))?|cpuTime \(ms\)|cpu|proportion):")
 _STATUS = re.compile(rf"(?:Status\.)?({'|'.join(STATUSES)})$")
 _NUMBER = re.compile(NUMBER, re.ASCII)
 _DURATION = re.compile(r"(\d{1,4}):(\d\d):(\d\d(?:\.\d{6})?)", re.ASCII)
 
 
-def parse_row(text: str, whole: bool) -> Layer | None:
+def parse_row(text: str, whole: bool) -> CounterRow | None:
     head, _, tail = text.rpartition("layerType:")
     head = head.rstrip()
     status = _STATUS.search(head, max(0, len(head) - 30))
@@ -29,11 +29,11 @@ def parse_row(text: str, whole: bool) -> Layer | None:
         return None
     # Early GPU tables join a long name to its status with a colon.
     name = head[: status.start()].removesuffix(":").strip()
-    return Layer(name, status[1], op_type, fields.get("execType", ""), real, cpu)
+    return CounterRow(name, status[1], op_type, fields.get("execType", ""), real, cpu)
 
 
 def unlabelled_ms(text: str) -> float | None:
-    """A time whose spelling gives its unit: h:mm:ss, ms with a point, or whole microseconds."""
+    """Read a time whose form gives its unit: h:mm:ss, ms with a point, or whole microseconds."""
     if duration := _DURATION.fullmatch(text):
         hours, minutes, seconds = map(float, duration.groups())
         return round(((hours * 60 + minutes) * 60 + seconds) * 1000, 3)

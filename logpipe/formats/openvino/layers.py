@@ -15,7 +15,7 @@ STATUSES = ("EXECUTED", "NOT_RUN", "OPTIMIZED_OUT")
 _GNA_COUNTER = re.compile(r"(?:subgraph\d+: )?1\.([12])(?: Total| Stall| ?[A-Za-z]{0,4}\.\.\.$)")
 
 
-class Layer(NamedTuple):
+class CounterRow(NamedTuple):
     name: str
     status: str
     op_type: str
@@ -30,7 +30,7 @@ class LayerTable:
     line: int | None
     by_time: bool = False  # from -pcsort, which may reorder rows and leave some out
     python: bool = False
-    rows: list[Layer] = field(default_factory=list)
+    rows: list[CounterRow] = field(default_factory=list)
     closed: bool = False  # its total line was there
     total_ms: float | None = None
     bad_lines: list[int | None] = field(default_factory=list)
@@ -57,7 +57,7 @@ class LayerTable:
 
 
 def trusted(run: Run, tables: list[LayerTable]) -> list[LayerTable]:
-    """The tables to average. A damaged one is used only if there is nothing better."""
+    """Choose the tables to average. A damaged one is used only if there is nothing better."""
     whole = []
     for table in tables:
         if not table.closed:
@@ -147,9 +147,9 @@ def _names(table: LayerTable) -> list[str]:
     return sorted(row.name for row in table.rows)
 
 
-def _matched(tables: list[LayerTable]) -> list[list[Layer]]:
-    """Each layer's rows. Cut names collide, so equal ones pair up in their order."""
-    layers: dict[tuple[object, ...], list[Layer]] = {}
+def _matched(tables: list[LayerTable]) -> list[list[CounterRow]]:
+    """Group each layer's rows. Cut names collide, so equal ones pair up in their order."""
+    layers: dict[tuple[object, ...], list[CounterRow]] = {}
     for table in tables:
         seen: Counter[tuple[str, ...]] = Counter()
         for row in table.rows:

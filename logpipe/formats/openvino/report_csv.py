@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from logpipe.formats.common import spreadsheet
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.spreadsheet import Numbers, Row, Table, key, read_tables, split_rows
-from logpipe.formats.openvino.layers import STATUSES, Layer, LayerTable
-from logpipe.formats.openvino.summary import Entry, Section, Summary, summarise
+from logpipe.formats.openvino.layers import STATUSES, CounterRow, LayerTable
+from logpipe.formats.openvino.summary import ReportSummary, Section, SummaryEntry, summarise
 
 LAYER_COLUMNS = ("layername", "execstatus", "realtimems")
 _SECTIONS: dict[str, Section | None] = {
@@ -37,9 +37,9 @@ def _heading(text: str) -> str:
     return key(_DELIMITER.split(text[:60], maxsplit=1)[0])
 
 
-def read_summaries(path: str, lines: Sequence[Line]) -> list[Summary]:
+def read_summaries(path: str, lines: Sequence[Line]) -> list[ReportSummary]:
     starts = [index for index, line in enumerate(lines) if is_section(line.text)]
-    found: list[tuple[int, list[Entry]]] = []
+    found: list[tuple[int, list[SummaryEntry]]] = []
     previous = len(_SECTIONS)
     for start, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
         heading = _heading(lines[start].text)
@@ -52,7 +52,7 @@ def read_summaries(path: str, lines: Sequence[Line]) -> list[Summary]:
     return [summary for line, entries in found if (summary := summarise(path, line, entries))]
 
 
-def _entries(section: Section, lines: Sequence[Line]) -> list[Entry]:
+def _entries(section: Section, lines: Sequence[Line]) -> list[SummaryEntry]:
     # No key holds a delimiter, so the first one met is the file's.
     delimiter = next((found[0] for line in lines if (found := _DELIMITER.search(line.text))), ";")
     rows = list(split_rows(lines, delimiter))
@@ -62,7 +62,10 @@ def _entries(section: Section, lines: Sequence[Line]) -> list[Entry]:
         python = all(len(row.cells) < 3 for row in rows)
         if not (python and len(rows) > 1 and _TWO_DECIMALS.search(rows[-1].cells[-1])):
             rows.pop()
-    return [Entry(section, name, rest[0] if rest else "", line) for line, (name, *rest), _ in rows]
+    return [
+        SummaryEntry(section, name, rest[0] if rest else "", line)
+        for line, (name, *rest), _ in rows
+    ]
 
 
 def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
@@ -90,7 +93,7 @@ def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
 
 
 def _rows_and_totals(table: Table) -> tuple[_NamedRows, list[Row]]:
-    """Part the layers' rows from the totals, which sorting in a spreadsheet moves anywhere."""
+    """Separate the layers' rows from the totals, which sorting in a spreadsheet moves anywhere."""
     rows: _NamedRows = []
     totals: list[Row] = []
     for row in table.rows:
@@ -106,7 +109,7 @@ def _rows_and_totals(table: Table) -> tuple[_NamedRows, list[Row]]:
 def _unshuffled(
     path: str, table: Table, rows: _NamedRows, totals: list[Row], numbers: Numbers
 ) -> list[LayerTable]:
-    """Deal out again the rows of several requests' tables that were sorted into one."""
+    """Separate the rows of several requests' tables that were sorted into one."""
     dealt: dict[int, _NamedRows] = defaultdict(list)
     seen: Counter[str] = Counter()
     for row, cells in rows:
@@ -154,7 +157,7 @@ def _layers(
         layers.python |= "." in cells["execstatus"]
         cpu_ms = numbers.read(cells.get("cputimems", ""), row.line)
         types = cells.get("layertype", ""), cells.get("exectype", "")
-        layers.rows.append(Layer(cells["layername"], status, *types, real_ms, cpu_ms))
+        layers.rows.append(CounterRow(cells["layername"], status, *types, real_ms, cpu_ms))
     if total and (printed := _SORTED_TOTAL.match(total.cells[0])):
         value = Numbers(path, ()).read(printed[1], total.line)
         layers.total_ms = value and value / (1000 if printed[2].lower() == "micro" else 1)
@@ -164,7 +167,7 @@ def _layers(
 
 
 def _spills(table: Table, row: Row, cells: dict[str, str]) -> bool:
-    """Whether it has more cells than headings, as when a decimal comma splits a number."""
+    """Tell whether it has more cells than headings, as when a decimal comma splits a number."""
     return any(row.cells[len(table.columns) + cells["layername"].count(table.delimiter) :])
 
 

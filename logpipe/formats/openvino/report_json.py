@@ -7,8 +7,8 @@ from typing import Any
 from logpipe.formats import limits
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.spreadsheet import Numbers
-from logpipe.formats.openvino.layers import STATUSES, Layer, LayerTable
-from logpipe.formats.openvino.summary import Entry, Section, Summary, summarise
+from logpipe.formats.openvino.layers import STATUSES, CounterRow, LayerTable
+from logpipe.formats.openvino.summary import ReportSummary, Section, SummaryEntry, summarise
 from logpipe.model.problems import Code, InputRejected
 from logpipe.text import storable
 
@@ -25,7 +25,7 @@ _FIRST_LAYER_ONLY = (
 
 
 def documents(path: str, lines: Sequence[Line]) -> Iterator[dict[str, Any]]:
-    """Each object that starts a line, with any other text around them."""
+    """Yield each object that starts a line, skipping any other text."""
     text = "\n" + "\n".join(line.text for line in lines)
     # Floats have no limit on digits, where integers have.
     decoder = json.JSONDecoder(parse_int=float, strict=False)
@@ -46,9 +46,9 @@ def documents(path: str, lines: Sequence[Line]) -> Iterator[dict[str, Any]]:
         start = text.find("\n{", end)
 
 
-def read_summary(path: str, document: dict[str, Any]) -> Summary | None:
+def read_summary(path: str, document: dict[str, Any]) -> ReportSummary | None:
     entries = [
-        Entry(section, storable(name), _text(value), 0)
+        SummaryEntry(section, storable(name), _text(value), 0)
         for heading, section in _SECTIONS.items()
         for name, value in _object(document.get(heading)).items()
     ]
@@ -84,7 +84,7 @@ def _table(path: str, found: dict[str, Any]) -> LayerTable:
         status = status.removeprefix("Status.")
         real_ms, cpu_ms = milliseconds(node.get("real_time")), milliseconds(node.get("cpu_time"))
         if status in STATUSES and real_ms is not None:
-            table.rows.append(Layer(name, status, op_type, kernel, real_ms, cpu_ms))
+            table.rows.append(CounterRow(name, status, op_type, kernel, real_ms, cpu_ms))
         else:
             table.bad_lines.append(None)
     return table

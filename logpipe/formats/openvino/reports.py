@@ -11,9 +11,9 @@ from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines, split_lines
 from logpipe.formats.common.spreadsheet import header_delimiter
 from logpipe.formats.openvino import report_csv, report_json
-from logpipe.formats.openvino.benchmark import Benchmark, add_run
+from logpipe.formats.openvino.benchmark import BenchmarkApp, add_run
 from logpipe.formats.openvino.layers import LayerTable
-from logpipe.formats.openvino.summary import Summary
+from logpipe.formats.openvino.summary import ReportSummary
 from logpipe.model.problems import Code, InputRejected, Problem
 
 MARKERS = (
@@ -36,10 +36,10 @@ _SOURCE = "openvino-report"
 
 
 @dataclass(eq=False)
-class _Report:
+class _ReportFile:
     file: File
     is_json: bool
-    summaries: list[Summary] = field(default_factory=list)
+    summaries: list[ReportSummary] = field(default_factory=list)
     tables: list[LayerTable] = field(default_factory=list)
     damage: Problem | None = None
 
@@ -76,10 +76,10 @@ def read(context: ParseContext) -> None:
         _add_runs(context, group)
 
 
-def _read_file(file: File) -> _Report:
+def _read_file(file: File) -> _ReportFile:
     limits.WHOLE_FILE_BYTES.check(file.size, file.path)
     lines = list(read_lines(file, _LANDMARKS))
-    report = _Report(file, _is_json(lines))
+    report = _ReportFile(file, _is_json(lines))
     if not report.is_json:
         report.summaries = report_csv.read_summaries(file.path, lines)
         report.tables = report_csv.read_layer_tables(file.path, lines)
@@ -95,7 +95,7 @@ def _read_file(file: File) -> _Report:
     return report
 
 
-def _executions(reports: list[_Report]) -> list[list[_Report]]:
+def _executions(reports: list[_ReportFile]) -> list[list[_ReportFile]]:
     """One execution writes one summary, and CSV or JSON but never both.
 
     Several summaries mean that someone renamed files, so what they added to the names ties them.
@@ -110,7 +110,7 @@ def _executions(reports: list[_Report]) -> list[list[_Report]]:
     return list(groups.values())
 
 
-def _add_runs(context: ParseContext, reports: list[_Report]) -> None:
+def _add_runs(context: ParseContext, reports: list[_ReportFile]) -> None:
     summaries = [summary for report in reports for summary in report.summaries]
     asked = summaries[0].report_type if len(summaries) == 1 else ""
     # Best first: a sorted report has one request only, and Python's loses whole seconds.
@@ -127,7 +127,7 @@ def _add_runs(context: ParseContext, reports: list[_Report]) -> None:
             message = f"it repeats {counters[0].file.name} in another order, and was passed over."
             context.note(Problem(Code.IGNORED, message, report.file.path))
         else:
-            alone = Benchmark(report.tables[0].line or 0, report.file.path, tables=report.tables)
+            alone = BenchmarkApp(report.tables[0].line or 0, report.file.path, tables=report.tables)
             alone.labels["profiled"] = "true"
             if summaries:
                 message = (

@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
 from logpipe.formats.common.spreadsheet import Numbers, boolean, is_formula_error, key
-from logpipe.formats.openvino.benchmark import Benchmark
+from logpipe.formats.openvino.benchmark import BenchmarkApp
 from logpipe.formats.openvino.console import UNNAMED
 from logpipe.formats.openvino.workload import precision_label, shape_label
 from logpipe.model.problems import Code
@@ -34,21 +34,21 @@ _REPORT_TYPE = re.compile(r"(?:no|average|detailed)_counters")
 _PROFILING = ("pc", "pcsort", "perfcounts")
 
 
-class Entry(NamedTuple):
+class SummaryEntry(NamedTuple):
     section: Section
     name: str
     value: str
     line: int
 
 
-class Summary(NamedTuple):
-    benchmark: Benchmark
+class ReportSummary(NamedTuple):
+    benchmark: BenchmarkApp
     report_type: str  # which counter report was written with it
 
 
-def summarise(path: str, line: int, entries: list[Entry]) -> Summary | None:
-    """None if only the headings were benchmark_app's."""
-    benchmark = Benchmark(line, path)
+def summarise(path: str, line: int, entries: list[SummaryEntry]) -> ReportSummary | None:
+    """Read the summary, or return None if only the headings were benchmark_app's."""
+    benchmark = BenchmarkApp(line, path)
     sections: dict[Section, dict[str, str]] = {"options": {}, "setup": {}, "results": {}}
     results = []
     for entry in entries:
@@ -93,7 +93,7 @@ def summarise(path: str, line: int, entries: list[Entry]) -> Summary | None:
     benchmark.labels = _labels(sections["options"], sections["setup"])
     if not (benchmark.labels["model"] or figures.keys() & {"read", "duration", "iterations"}):
         return None
-    return Summary(benchmark, sections["options"].get("reporttype", ""))
+    return ReportSummary(benchmark, sections["options"].get("reporttype", ""))
 
 
 def _lost_option(value: str) -> str:

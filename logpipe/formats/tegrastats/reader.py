@@ -20,17 +20,17 @@ _SAMPLE = re.compile(r"(?:(\d\d)-(\d\d)-(\d{4}) (\d\d):(\d\d):(\d\d) )?(?=RAM \d
 _LONGEST_PAUSE = timedelta(minutes=5)
 
 
-class _Sample(NamedTuple):
+class _StatsLine(NamedTuple):
     line: Line
     start: int  # of its fields
     stamp: datetime | None
 
 
 def read(context: ParseContext) -> None:
-    streams: dict[Stream, list[_Sample]] = defaultdict(list)
+    streams: dict[Stream, list[_StatsLine]] = defaultdict(list)
     for line in read_lines(context.files[0]):
         if found := _SAMPLE.search(line.text):
-            streams[line.stream].append(_Sample(line, found.end(), _stamp(found)))
+            streams[line.stream].append(_StatsLine(line, found.end(), _stamp(found)))
     for samples in streams.values():
         for session in _sessions(samples):
             # A cut number looks like a smaller one, unless its unit follows.
@@ -56,7 +56,7 @@ def _stamp(found: re.Match[str]) -> datetime | None:
     return None
 
 
-def _sessions(samples: list[_Sample]) -> Iterator[list[_Sample]]:
+def _sessions(samples: list[_StatsLine]) -> Iterator[list[_StatsLine]]:
     start, last = 0, None
     for index, sample in enumerate(samples):
         if last and sample.stamp and not last <= sample.stamp <= last + _LONGEST_PAUSE:
@@ -66,7 +66,7 @@ def _sessions(samples: list[_Sample]) -> Iterator[list[_Sample]]:
     yield samples[start:]
 
 
-def _fill(run: Run, samples: list[_Sample]) -> None:
+def _fill(run: Run, samples: list[_StatsLine]) -> None:
     stamps = [sample.stamp for sample in samples if sample.stamp]
     if stamps:
         run.recorded_at = stamps[0]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate, count
 
 from logpipe.formats import limits
-from logpipe.formats.tflite.delegates import Coverage
-from logpipe.formats.tflite.printouts import Dump, Printouts, Span, Subgraph
+from logpipe.formats.tflite.delegates import DelegatedNodes
+from logpipe.formats.tflite.printouts import ArenaDump, LifeSpan, Printouts, Subgraph
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run, Tensor
 from logpipe.model.series import Series
@@ -25,7 +25,7 @@ def add_arenas(run: Run, printouts: Printouts, last_line: int) -> None:
         run.cut_short(message, line=min(unended, default=last_line))
 
 
-def coverage(printouts: Printouts) -> list[Coverage]:
+def coverage(printouts: Printouts) -> list[DelegatedNodes]:
     """What each delegate took of the main graph, if a state lists all its nodes."""
     for subgraph in printouts.subgraphs:
         nodes = subgraph.nodes
@@ -35,7 +35,9 @@ def coverage(printouts: Printouts) -> list[Coverage]:
             if None in takers:
                 continue
             taken = Counter(taker.op_type for taker in takers if taker)
-            return [Coverage(name, number, len(own)) for name, number in taken.items() if name]
+            return [
+                DelegatedNodes(name, number, len(own)) for name, number in taken.items() if name
+            ]
     return []
 
 
@@ -58,7 +60,7 @@ def _add_sizes(run: Run, subgraph: Subgraph, numbers: Iterator[int]) -> None:
                 run.tensors.append(Tensor(number, tensor, row.name, None, None, row.size))
 
 
-def _add_dump(run: Run, dump: Dump, subgraph: Subgraph, number: int) -> None:
+def _add_dump(run: Run, dump: ArenaDump, subgraph: Subgraph, number: int) -> None:
     _add_arena(run, dump.arena or "normal", number, subgraph, dump.size)
     spans = dump.spans if len(dump.spans) == dump.tensor_count else list(dict.fromkeys(dump.spans))
     limits.TENSOR_STEPS.check(len(spans) * len(dump.printed), line=dump.line)
@@ -90,7 +92,7 @@ def _add_dump(run: Run, dump: Dump, subgraph: Subgraph, number: int) -> None:
         run.note(Code.CORRECTED, message, line=dump.line, count=wrong)
 
 
-def _what_is_missing(dump: Dump, spans: list[Span], subgraph: Subgraph) -> str | None:
+def _what_is_missing(dump: ArenaDump, spans: list[LifeSpan], subgraph: Subgraph) -> str | None:
     """Say what is missing from the dump, if that could make a step's bytes wrong."""
     steps = len(dump.printed)
     if dump.tensor_count is None:
@@ -106,7 +108,7 @@ def _what_is_missing(dump: Dump, spans: list[Span], subgraph: Subgraph) -> str |
     return None
 
 
-def _live_bytes(spans: list[Span], steps: int) -> list[int]:
+def _live_bytes(spans: list[LifeSpan], steps: int) -> list[int]:
     """The printer compares node ids with life spans, which count steps. This compares steps."""
     changes = [0] * (steps + 1)
     for span in spans:

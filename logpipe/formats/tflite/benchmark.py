@@ -31,7 +31,7 @@ _PYTHON_ERROR = re.compile(r"\w+Error: |ERROR benchmark_litert_model: ")
 _REASONS = 5
 
 
-class Stage(IntEnum):
+class LogStage(IntEnum):
     """The order of a run's lines. Not every tool marks a run's start, but going back shows it."""
 
     NOTHING = 0
@@ -45,7 +45,7 @@ class Stage(IntEnum):
 
 @dataclass
 class Benchmark:
-    stage: Stage = Stage.NOTHING
+    stage: LogStage = LogStage.NOTHING
     started: bool = False
     parameters: dict[str, str] = field(default_factory=dict)
     model_path: str | None = None
@@ -65,26 +65,26 @@ class Benchmark:
     is_litert: bool = False  # LiteRT 2, whose tools list few of their settings
     desktop: bool = False  # TensorFlow's own benchmark, which shares some of these lines
 
-    def _reach(self, stage: Stage) -> None:
+    def _reach(self, stage: LogStage) -> None:
         if stage < self.stage:
             raise NextRun
         self.stage = stage
 
     @rule(r"STARTING!|Running TensorFlow Lite benchmark with args:.*")
     def _start(self, line: Line) -> None:
-        self._reach(Stage.STARTED)
+        self._reach(LogStage.STARTED)
         self.started = True
 
     @rule(rf"({_PARAMETERS}) ?: \[(.*)\]")
     def _parameter(self, line: Line, label: str, value: str) -> None:
-        self._reach(Stage.PARAMETERS)
+        self._reach(LogStage.PARAMETERS)
         self.parameters[label.lower().rstrip(".")] = value
 
     @rule(r"INFO benchmark_litert_model: (Model|Accelerators|Num threads|Using signature): (.+)")
     def _python_setting(self, line: Line, label: str, value: str) -> None:
         if label == "Model" and self.stage:
             raise NextRun
-        self._reach(Stage.PARAMETERS)
+        self._reach(LogStage.PARAMETERS)
         self.started = self.is_litert = True
         names = {"Model": "graph", "Using signature": "signature to run"}
         if line.whole:
@@ -98,25 +98,25 @@ class Benchmark:
 
     @rule(r"(Loaded model|Loading model from:) (.+)")
     def _loaded(self, line: Line, wording: str, path: str) -> None:
-        self._reach(Stage.LOADED)
+        self._reach(LogStage.LOADED)
         self.is_litert |= wording != "Loaded model"
         self.model_path = path if line.whole else None
 
     @rule(rf"The input model file size \(MB\): ({DECIMAL})")
     def _file_size(self, line: Line, megabytes: str) -> None:
-        self._reach(Stage.LOADED)
+        self._reach(LogStage.LOADED)
         self.file_bytes = round(float(megabytes) * 1e6)
 
     @rule(rf"Initialized session in ({DECIMAL}) ?ms\.?")
     def _initialised(self, line: Line, ms: str) -> None:
-        self._reach(Stage.INITIALISED)
+        self._reach(LogStage.INITIALISED)
         self.init_ms = float(ms)
 
     @rule(r"Running benchmark for (?:at least )?\d+ iterations.*")
     def _announcement(self, line: Line) -> None:
         if len(self.loops) == 2:
             raise NextRun
-        self._reach(Stage.TIMING)
+        self._reach(LogStage.TIMING)
         self.announced += 1
 
     @rule(rf"(?=count=(?:0|\d+ first=|\d+ curr=))({STATS})")
@@ -126,7 +126,7 @@ class Benchmark:
             return  # the same line twice
         if len(self.loops) == 2:
             raise NextRun
-        self._reach(Stage.TIMING)
+        self._reach(LogStage.TIMING)
         self.loops.append(stats)
 
     @rule(
@@ -136,9 +136,9 @@ class Benchmark:
     def _timings(
         self, line: Line, init: str, first: str | None, warm_up: str, steady: str | None
     ) -> None:
-        if self.stage == Stage.ENDED and self.closing != line.text:
+        if self.stage == LogStage.ENDED and self.closing != line.text:
             raise NextRun
-        self.stage, self.closing = Stage.ENDED, line.text
+        self.stage, self.closing = LogStage.ENDED, line.text
         self.init_ms = float(init) / 1000
         self.warm_up = Stats(mean=_measured(warm_up, 1000), first=_measured(first, 1000))
         self.steady = Stats(mean=_measured(steady, 1000))
@@ -152,9 +152,9 @@ class Benchmark:
 
     @rule(r"Average inference timings in us: Warmup: \S+ no stats: \S+ with stats:.*")
     def _desktop_timings(self, line: Line) -> None:
-        if self.stage == Stage.ENDED:
+        if self.stage == LogStage.ENDED:
             raise NextRun
-        self.stage, self.desktop = Stage.ENDED, True
+        self.stage, self.desktop = LogStage.ENDED, True
 
     @rule(rf"Model initialization: ({FIXED}) ms")
     def _block(self, line: Line, ms: str) -> None:
@@ -162,7 +162,7 @@ class Benchmark:
         has_results = self.in_block and (self.closing or self.steady != Stats())
         if has_results or other_init or self.failed_at:
             raise NextRun
-        self.stage, self.in_block = Stage.ENDED, True
+        self.stage, self.in_block = LogStage.ENDED, True
         self.init_ms = self.init_ms or float(ms)
         self.is_litert |= not self.closing
 
@@ -173,7 +173,7 @@ class Benchmark:
     def _block_row(self, line: Line, loop: str, figure: str, ms: str, runs: str | None) -> None:
         if self.closing:
             return  # it has the same figures with more digits
-        self.stage, self.in_block = Stage.ENDED, True
+        self.stage, self.in_block = LogStage.ENDED, True
         stats = self.warm_up if loop == "Warmup" else self.steady
         value = float(ms) if figure == "std" else _measured(ms)
         setattr(stats, "mean" if figure == "avg" else figure, value)
@@ -202,7 +202,7 @@ class Benchmark:
 
     @rule(r"Benchmarking failed\.?")
     def _failed(self, line: Line) -> None:
-        self.stage, self.failed_at = Stage.ENDED, line.number
+        self.stage, self.failed_at = LogStage.ENDED, line.number
 
     @rule(r"(Failed to (?:(?:load|mmap) model|allocate tensors|(?:construct|init\w*) |invoke).*)")
     def stop(self, line: Line, reason: str) -> None:
@@ -231,11 +231,11 @@ class Benchmark:
 
     @property
     def only_started(self) -> bool:
-        return self.started and self.stage <= Stage.PARAMETERS
+        return self.started and self.stage <= LogStage.PARAMETERS
 
     @property
     def is_preparing(self) -> bool:
-        return self.has_header and self.stage < Stage.TIMING
+        return self.has_header and self.stage < LogStage.TIMING
 
     @property
     def profiles_to_console(self) -> bool:

@@ -27,7 +27,7 @@ _ACCELERATORS = {
 }
 
 
-class Coverage(NamedTuple):
+class DelegatedNodes(NamedTuple):
     """How many of the main graph's nodes a delegate took."""
 
     delegate: str  # in any spelling, such as GPU or TfLiteGpuDelegateV2
@@ -38,7 +38,7 @@ class Coverage(NamedTuple):
 @dataclass
 class Delegates:
     outcomes: dict[str, Delegation | None] = field(default_factory=dict)
-    coverage: list[Coverage] = field(default_factory=list)
+    coverage: list[DelegatedNodes] = field(default_factory=list)
     xnnpack_created: bool = False
     gpu_initialised: bool = False
     dynamic_shapes_at: int | None = None
@@ -89,7 +89,7 @@ class Delegates:
         self, line: Line, taken: str, nodes: str | None, name: str, subgraph: str | None
     ) -> None:
         if subgraph in (None, "0"):
-            self.coverage.append(Coverage(name, int(taken), int(nodes) if nodes else None))
+            self.coverage.append(DelegatedNodes(name, int(taken), int(nodes) if nodes else None))
 
     @rule(
         rf"({INT}|No) operations will run on the GPU, and (?:the remaining|all) ({INT}) "
@@ -97,11 +97,11 @@ class Delegates:
     )
     def _gpu_split(self, line: Line, on_gpu: str, on_cpu: str) -> None:
         taken = 0 if on_gpu == "No" else int(on_gpu)
-        self.coverage.append(Coverage("GPU", taken, taken + int(on_cpu)))
+        self.coverage.append(DelegatedNodes("GPU", taken, taken + int(on_cpu)))
 
     @rule(rf"({_NAME}) delegate: ({INT}) nodes delegated out of ({INT}) nodes with .*")
     def _counted(self, line: Line, name: str, taken: str, nodes: str) -> None:
-        self.coverage.append(Coverage(name, int(taken), int(nodes)))
+        self.coverage.append(DelegatedNodes(name, int(taken), int(nodes)))
 
     def finish(self, run: Run, benchmark: Benchmark) -> None:
         asked = self._asked(benchmark)
@@ -148,7 +148,7 @@ class Delegates:
         listed = VERBOSE in benchmark.parameters and not benchmark.is_litert
         return "default" if listed else None
 
-    def _coverage_of(self, main: list[str]) -> Coverage | None:
+    def _coverage_of(self, main: list[str]) -> DelegatedNodes | None:
         if len(main) > 1:
             return None
         wants_xnnpack = main in ([], ["xnnpack"])
@@ -160,7 +160,7 @@ class Delegates:
         ]
         return min(own, key=lambda each: each.nodes is None, default=None)
 
-    def _outcome(self, main: list[str], coverage: Coverage | None) -> Delegation | None:
+    def _outcome(self, main: list[str], coverage: DelegatedNodes | None) -> Delegation | None:
         if self.failure:
             return "failed"
         outcomes = {self.outcomes.get(name) for name in main}

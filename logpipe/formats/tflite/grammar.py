@@ -39,7 +39,7 @@ def rule(pattern: str) -> Callable[[Handler], Handler]:
     return mark
 
 
-class Match(NamedTuple):
+class RuleMatch(NamedTuple):
     part: type
     method: Callable[..., None]
     groups: list[Any]
@@ -61,10 +61,10 @@ class Grammar:
                     patterns.append(f"(?:{pattern})()")  # the empty group tells which matched
         self._expression = re.compile("|".join(patterns), re.ASCII)
 
-    def match(self, text: str) -> Match | None:
+    def match(self, text: str) -> RuleMatch | None:
         if found := self._expression.fullmatch(text):
             part, method, groups = self._rules[found.lastindex or 0]
-            return Match(part, method, [found[group] for group in groups])
+            return RuleMatch(part, method, [found[group] for group in groups])
         return None
 
 

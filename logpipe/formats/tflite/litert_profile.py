@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import mode
 
-from logpipe.formats.tflite.rows import KERNEL, LITERT_NAME, Operator
+from logpipe.formats.tflite.rows import KERNEL, LITERT_NAME, ProfileRow
 
 _CONTROL_FLOW = {"WHILE", "IF", "STABLEHLO_WHILE", "STABLEHLO_COMPOSITE", "STABLEHLO_CASE"}
 _XNNPACK_KERNEL = re.compile(r" \(N")  # as in Convolution (NHWC, F32)
 
 
-def count_passes(operators: Sequence[Operator], benchmarked: int | None) -> int:
+def count_passes(operators: Sequence[ProfileRow], benchmarked: int | None) -> int:
     """Infer the number of passes. Loops and merged kernels have more calls, and branches fewer."""
     calls = [int(operator.calls) for operator in operators if operator.calls]
     for passes in (benchmarked, math.gcd(*calls)):
@@ -21,7 +21,7 @@ def count_passes(operators: Sequence[Operator], benchmarked: int | None) -> int:
     return mode(calls or [1])
 
 
-def per_pass(operators: Sequence[Operator], passes: int) -> list[Operator]:
+def per_pass(operators: Sequence[ProfileRow], passes: int) -> list[ProfileRow]:
     """Rewrite the rows as the older profiler would name them, with their calls per pass."""
     renamed = []
     seen: Counter[str] = Counter()
@@ -43,7 +43,7 @@ def per_pass(operators: Sequence[Operator], passes: int) -> list[Operator]:
     return renamed
 
 
-def _contains(operator: Operator, following: Operator) -> bool:
+def _contains(operator: ProfileRow, following: ProfileRow) -> bool:
     """Tell whether the rows after this one repeat its time: a loop's body, or its kernels."""
     if operator.op_type in _CONTROL_FLOW:
         return True

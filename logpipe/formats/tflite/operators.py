@@ -8,8 +8,8 @@ from logpipe.formats.common.spreadsheet import Numbers
 from logpipe.formats.tflite import litert_profile
 from logpipe.formats.tflite.benchmark import Benchmark
 from logpipe.formats.tflite.grammar import INT
-from logpipe.formats.tflite.profile_tables import Profile, Section
-from logpipe.formats.tflite.rows import START_UP, Operator, Row
+from logpipe.formats.tflite.profile_tables import GraphSection, OperatorProfile
+from logpipe.formats.tflite.rows import START_UP, PrintedRow, ProfileRow
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
 from logpipe.model.series import Kind, Series
@@ -20,7 +20,7 @@ _WHOLE_NAME = re.compile(r"(?:\]|[:/](?:\d+|ld))$")
 _EXCERPT = "It is an excerpt, so the layers' shares are of those rows alone."
 
 
-def main_section(profile: Profile, signature: str | None) -> Section | None:
+def main_section(profile: OperatorProfile, signature: str | None) -> GraphSection | None:
     """Find the section that times the inference. It is a subgraph's if a later signature ran."""
     timed = [each for each in profile.sections if not (each.inside_delegate or _is_start_up(each))]
     filled = [each for each in timed if each.listed]
@@ -31,7 +31,7 @@ def main_section(profile: Profile, signature: str | None) -> Section | None:
 
 
 def add_profile(
-    run: Run, profile: Profile, benchmark: Benchmark, path: str, *, logcat: bool
+    run: Run, profile: OperatorProfile, benchmark: Benchmark, path: str, *, logcat: bool
 ) -> bool:
     """Add the profile's series. Return whether it has a section that times the inference."""
     main = main_section(profile, benchmark.parameters.get("signature to run"))
@@ -64,26 +64,26 @@ def add_profile(
     return main is not None
 
 
-def _per_node(section: Section, operators: list[Operator]) -> list[Operator]:
+def _per_node(section: GraphSection, operators: list[ProfileRow]) -> list[ProfileRow]:
     """Divide the calls of each row of a summary by node type among its nodes."""
     nodes = section.nodes_of_type
     return [each._replace(calls=each.calls // (nodes.get(each.op_type) or 1)) for each in operators]
 
 
-def _is_start_up(section: Section) -> bool:
+def _is_start_up(section: GraphSection) -> bool:
     if section.phase:
         return section.phase == "init"
     return all(row.op_type in START_UP for row in section.listed)
 
 
-def _is_dsp_counter(operator: Operator, section: Section) -> bool:
+def _is_dsp_counter(operator: ProfileRow, section: GraphSection) -> bool:
     """Go by spelling: the DSP's are like Supernode_8x8p32to8, and the runtime's like CONV_2D."""
     if section.inside_delegate or operator.is_kernel or operator.op_type in ("INPUT", "OUTPUT"):
         return True
     return not (operator.op_type.isupper() or operator.is_partition or _is_start_up(section))
 
 
-def _operators(run: Run, section: Section, path: str) -> Iterator[Operator]:
+def _operators(run: Run, section: GraphSection, path: str) -> Iterator[ProfileRow]:
     rows = section.listed
     if rows and not section.rows_ended and not _WHOLE_NAME.search(rows[-1].name[-20:]):
         rows.pop()  # the table was cut inside this name
@@ -95,7 +95,7 @@ def _operators(run: Run, section: Section, path: str) -> Iterator[Operator]:
         for _, op_type, name, avg_ms, percent, calls, first in rows:
             share = float(percent) / 100
             first_ms = float(first) if first else None
-            yield Operator(op_type, name, float(avg_ms), share, int(calls), first_ms)
+            yield ProfileRow(op_type, name, float(avg_ms), share, int(calls), first_ms)
         return
     numbers = Numbers(path, ((row.line, cell) for row in rows for cell in _numeric(row)))
     for row in rows:
@@ -104,14 +104,16 @@ def _operators(run: Run, section: Section, path: str) -> Iterator[Operator]:
             run.note(Code.BAD_LINES, "a row of the profile has a damaged number.", line=row.line)
         else:
             share = math.nan if percentage is None else percentage / 100
-            yield Operator(row.op_type, row.name, ms, share, int(times))
+            yield ProfileRow(row.op_type, row.name, ms, share, int(times))
 
 
-def _numeric(row: Row) -> tuple[str, str, str]:
+def _numeric(row: PrintedRow) -> tuple[str, str, str]:
     return row.avg_ms, row.percent, row.calls
 
 
-def _check_whole(run: Run, section: Section, operators: list[Operator], logcat: bool) -> None:
+def _check_whole(
+    run: Run, section: GraphSection, operators: list[ProfileRow], logcat: bool
+) -> None:
     listed = sum(operator.share for operator in operators)
     # In 2018 every count of calls was 0, and the percentages were wrong as well.
     lacks_time = listed < 0.99 and any(operator.calls for operator in operators)
@@ -142,8 +144,8 @@ def _check_whole(run: Run, section: Section, operators: list[Operator], logcat: 
 
 def _add_section(
     run: Run,
-    section: Section,
-    operators: list[Operator],
+    section: GraphSection,
+    operators: list[ProfileRow],
     total_ms: float | None,
     is_main: bool,
     passes: int,
@@ -186,7 +188,7 @@ def _add_section(
         run.series += own
 
 
-def _identity(operator: Operator, index: int, section: Section) -> tuple[str, int | None]:
+def _identity(operator: ProfileRow, index: int, section: GraphSection) -> tuple[str, int | None]:
     """Name a node after its outputs. The number after a kernel's name is not a node's."""
     node = _NODE.fullmatch(operator.name)
     if not node:

@@ -10,7 +10,7 @@ _ARENA = r"kTfLiteArenaRw(Persistent)?"
 _MB = r"\([\d.]+ ?MB\)"
 
 
-class Span(NamedTuple):
+class LifeSpan(NamedTuple):
     """A tensor's life in steps, which are places in the execution plan. Both ends count."""
 
     tensor: int
@@ -26,7 +26,7 @@ class TensorRow(NamedTuple):
 
 
 @dataclass
-class Node:
+class StateNode:
     op_type: str | None
     is_delegate: bool
     delegated_by: int | None
@@ -34,12 +34,12 @@ class Node:
 
 
 @dataclass
-class Dump:
+class ArenaDump:
     line: int
     arena: str | None
     size: int | None = None
     tensor_count: int | None = None
-    spans: list[Span] = field(default_factory=list)
+    spans: list[LifeSpan] = field(default_factory=list)
     printed: dict[int, int] = field(default_factory=dict)  # bytes by node id, in plan order
     plan_ended: bool = False
     ended: bool = False
@@ -55,8 +55,8 @@ class Subgraph:
     tensors: dict[int, TensorRow] = field(default_factory=dict)
     estimates: dict[str, int] = field(default_factory=dict)
     sizes: dict[str, int] = field(default_factory=dict)  # from the status block after a state
-    dumps: list[Dump] = field(default_factory=list)
-    nodes: dict[int, Node] = field(default_factory=dict)
+    dumps: list[ArenaDump] = field(default_factory=list)
+    nodes: dict[int, StateNode] = field(default_factory=dict)
     plan_length: int | None = None
 
 
@@ -65,15 +65,15 @@ class Printouts:
     subgraphs: list[Subgraph] = field(default_factory=list)
     subgraphs_to_come: int = 0
     _subgraph: Subgraph | None = None
-    _dump: Dump | None = None
-    _node: Node | None = None
+    _dump: ArenaDump | None = None
+    _node: StateNode | None = None
     _estimating: str | None = None
 
     @rule(rf"tensor ({INT}): life_span: node \[({INT}), ({INT})\], size: ({INT}) bytes {_MB}\.")
     def _span(self, line: Line, *numbers: str) -> None:
         if not self._dump or self._dump.printed:
             self._dump = self._begin_dump(line, None)
-        self._dump.spans.append(Span(*map(int, numbers)))
+        self._dump.spans.append(LifeSpan(*map(int, numbers)))
 
     @rule(rf"Node ({INT}): ({INT}) bytes {_MB}, utilization rate: \S+ \d+ live tensors: ({LIST})")
     def _step(self, line: Line, node: str, size: str, live: str) -> None:
@@ -163,7 +163,7 @@ class Printouts:
     ) -> None:
         self._dump = self._node = None
         if self._subgraph and line.whole:
-            self._node = Node(op_type, not fate, int(delegate) if delegate else None)
+            self._node = StateNode(op_type, not fate, int(delegate) if delegate else None)
             self._subgraph.nodes[int(node)] = self._node
 
     @rule(rf"\d+ (\w+ Tensors|Inputs|Outputs): ?({LIST})(?: -> .*)?")
@@ -198,8 +198,8 @@ class Printouts:
             self.subgraphs.append(own := Subgraph(line.number, int(index), ended=True))
         own.sizes[arena] = int(size)
 
-    def _begin_dump(self, line: Line, arena: str | None) -> Dump:
-        dump = Dump(line.number, arena)
+    def _begin_dump(self, line: Line, arena: str | None) -> ArenaDump:
+        dump = ArenaDump(line.number, arena)
         if self._subgraph and not self._subgraph.nodes:  # a state prints its dumps before its nodes
             self._subgraph.dumps.append(dump)
         else:

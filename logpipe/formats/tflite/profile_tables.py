@@ -7,7 +7,14 @@ from typing import Literal
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.spreadsheet import header_delimiter, split_rows
 from logpipe.formats.tflite.grammar import INT, NextRun, rule
-from logpipe.formats.tflite.rows import KERNEL, LITERT_NAME, Row, console_row, csv_row, summary_row
+from logpipe.formats.tflite.rows import (
+    KERNEL,
+    LITERT_NAME,
+    PrintedRow,
+    console_row,
+    csv_row,
+    summary_row,
+)
 from logpipe.formats.tflite.stats import STATS, parse_stats
 
 Phase = Literal["init", "regular"]
@@ -17,7 +24,7 @@ _LITERT_RULE = "=" * 45  # the older profiler draws 30 on each side of a heading
 
 
 @dataclass
-class Section:
+class GraphSection:
     """The tables of one graph in one phase. Each table lists the same time again."""
 
     line: int
@@ -26,9 +33,11 @@ class Section:
     inside_delegate: bool
     name: str | None = None
     # By a key that only a line printed twice repeats.
-    rows: dict[str, Row] = field(default_factory=dict)
-    top_rows: dict[str, Row] = field(default_factory=dict)
-    type_rows: dict[str, Row] = field(default_factory=dict)  # kept only if there are no others
+    rows: dict[str, PrintedRow] = field(default_factory=dict)
+    top_rows: dict[str, PrintedRow] = field(default_factory=dict)
+    type_rows: dict[str, PrintedRow] = field(
+        default_factory=dict
+    )  # kept only if there are no others
     nodes_of_type: dict[str, int] = field(default_factory=dict)
     is_litert: bool = False
     passes: int | None = None
@@ -40,7 +49,7 @@ class Section:
     columns: list[str] = field(default_factory=list)
 
     @property
-    def listed(self) -> list[Row]:
+    def listed(self) -> list[PrintedRow]:
         """The rows of its most detailed table."""
         return list((self.rows or self.top_rows or self.type_rows).values())
 
@@ -50,13 +59,13 @@ class Section:
 
 
 @dataclass
-class Profile:
-    sections: list[Section] = field(default_factory=list)
+class OperatorProfile:
+    sections: list[GraphSection] = field(default_factory=list)
     dropped_events_at: int | None = None
     _phase: Phase | None = None
     # Of the section to come, if it was announced: its subgraph, inside_delegate and name.
     _graph: tuple[int | None, bool, str | None] | None = (None, False, None)
-    _table: dict[str, Row] | None = None  # where rows go now
+    _table: dict[str, PrintedRow] | None = None  # where rows go now
 
     @rule(r"Profiling Info for Benchmark Initialization:")
     def _init_phase(self, line: Line) -> None:
@@ -144,14 +153,14 @@ class Profile:
 
     def _begin_section(self, line: Line) -> None:
         if self._graph:
-            self.sections.append(Section(line.number, self._phase, *self._graph))
+            self.sections.append(GraphSection(line.number, self._phase, *self._graph))
         elif self._phase:  # its heading was lost, so its rows must tell what it is
-            self.sections.append(Section(line.number, None, None, False))
+            self.sections.append(GraphSection(line.number, None, None, False))
         else:  # a profile with no headings has one section
             raise NextRun
         self._graph = None
 
-    def _close(self) -> Section | None:
+    def _close(self) -> GraphSection | None:
         self._table = None
         if self._graph:
             return None

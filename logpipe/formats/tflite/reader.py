@@ -1,4 +1,4 @@
-"""Parts a file's lines by process and then by run, and hands each to the rule that reads it."""
+"""Splits a file's lines by process and then by run, and hands each to the rule that reads it."""
 
 import re
 
@@ -7,15 +7,15 @@ from logpipe.formats.api import ParseContext
 from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.common.prefixes import Stream
-from logpipe.formats.tflite.benchmark import Benchmark, Stage
+from logpipe.formats.tflite.benchmark import Benchmark, LogStage
 from logpipe.formats.tflite.delegates import Delegates
-from logpipe.formats.tflite.grammar import Damaged, Grammar, Match, NextRun
+from logpipe.formats.tflite.grammar import Damaged, Grammar, NextRun, RuleMatch
 from logpipe.formats.tflite.printouts import Printouts
-from logpipe.formats.tflite.profile_tables import Profile
-from logpipe.formats.tflite.sweep import Sweep
+from logpipe.formats.tflite.profile_tables import OperatorProfile
+from logpipe.formats.tflite.sweep import SweepSummary
 from logpipe.formats.tflite.transcript import SOURCE, Transcript
 
-_GRAMMAR = Grammar(Printouts, Profile, Benchmark, Delegates, Sweep)
+_GRAMMAR = Grammar(Printouts, OperatorProfile, Benchmark, Delegates, SweepSummary)
 
 _LEVELS = r"(?:(?:INFO|WARN|WARNING|(ERROR)|VERBOSE|FATAL):(?: |$))*(?:\[[^\s\]]{1,200}:\d+\] ?)?"
 _LEVEL = re.compile(_LEVELS)
@@ -54,22 +54,22 @@ _FOOTPRINT = re.compile(r"\d{1,6}\.\d{1,9}", re.ASCII)
 
 
 def read(context: ParseContext) -> None:
-    sweep = Sweep()
-    processes: dict[Stream, Process] = {}
+    sweep = SweepSummary()
+    processes: dict[Stream, ProcessParser] = {}
     for line in read_lines(context.files[0], _LANDMARKS):
         if line.stream not in processes:
-            unnamed = processes.setdefault(Stream(line.stream.origin), Process(sweep, None))
-            processes.setdefault(line.stream, Process(sweep, unnamed))
+            unnamed = processes.setdefault(Stream(line.stream.origin), ProcessParser(sweep, None))
+            processes.setdefault(line.stream, ProcessParser(sweep, unnamed))
         processes[line.stream].read(line)
     for process in processes.values():
         process.add_runs(context)
     sweep.add_missing_runs(context, SOURCE)
 
 
-class Process:
+class ProcessParser:
     """The lines of one process, or all the lines of a log that names none."""
 
-    def __init__(self, sweep: Sweep, unnamed: "Process | None") -> None:
+    def __init__(self, sweep: SweepSummary, unnamed: "ProcessParser | None") -> None:
         """`unnamed` reads the lines that name no process, and is None for that one itself."""
         self._sweep = sweep
         self._unnamed = unnamed
@@ -77,7 +77,7 @@ class Process:
         self._now = Transcript(logcat=unnamed is not None)
         # The runtime writes to stderr, which can come before or after the rest of its run.
         self._stderr_leads = False
-        self._between_runs: list[tuple[Line, Match]] = []
+        self._between_runs: list[tuple[Line, RuleMatch]] = []
 
     def read(self, line: Line) -> None:
         text = " ".join(line.text.split())
@@ -107,12 +107,12 @@ class Process:
                 context.note(transcript.damage())
 
     def _take(self, line: Line, text: str) -> bool:
-        is_row = text.count("% ") > 1 and "cdf" not in text  # most lines are, so spare the search
+        is_row = text.count("% ") > 1 and "cdf" not in text  # most lines are, so skip the search
         match = None if is_row else _GRAMMAR.match(text)
         if not match and self._now.profile.take_row(line, text):
             return True
         if not match and "times called" in text and "avg_ms" in text and "first" in text:
-            match = Match(Profile, Profile.header, [])  # its columns were moved
+            match = RuleMatch(OperatorProfile, OperatorProfile.header, [])  # its columns were moved
         if not match and text.endswith((",", ";", '"')):  # a spreadsheet padded or quoted it
             match = _GRAMMAR.match(text.strip(',;" ').replace('"', "").replace(";", ", "))
         if not match:
@@ -121,7 +121,7 @@ class Process:
             stage = self._now.benchmark.stage
             if not stage and self._unnamed and self._unnamed._now.benchmark.is_preparing:
                 return self._unnamed._take(line, text)  # on iOS only the runtime names its process
-            if stage == Stage.ENDED:
+            if stage == LogStage.ENDED:
                 self._between_runs.append((line, match))
                 return True
         try:
@@ -130,12 +130,12 @@ class Process:
             self._next_run(line, match)
         return True
 
-    def _apply(self, line: Line, match: Match) -> None:
+    def _apply(self, line: Line, match: RuleMatch) -> None:
         now = self._now
         part: object
         if match.part is Printouts:
             part = now.printouts
-        elif match.part is Profile:
+        elif match.part is OperatorProfile:
             part = now.profile
         elif match.part is Benchmark:
             part = now.benchmark
@@ -146,13 +146,15 @@ class Process:
             part = self._sweep
         match.method(part, line, *match.groups)
         now.first_line, now.last_line = now.first_line or line.number, line.number
-        if now.benchmark.stage < Stage.LOADED and (now.printouts.subgraphs or now.profile.sections):
-            now.benchmark.stage = Stage.LOADED  # so that a benchmark below begins its own run
+        if now.benchmark.stage < LogStage.LOADED and (
+            now.printouts.subgraphs or now.profile.sections
+        ):
+            now.benchmark.stage = LogStage.LOADED  # so that a benchmark below begins its own run
 
-    def _next_run(self, line: Line, match: Match) -> None:
+    def _next_run(self, line: Line, match: RuleMatch) -> None:
         before, self._now = self._now, Transcript(self._now.logcat)
         self._apply(line, match)
-        has_own_start = Stage.STARTED <= self._now.benchmark.stage <= Stage.PARAMETERS
+        has_own_start = LogStage.STARTED <= self._now.benchmark.stage <= LogStage.PARAMETERS
         self._settle_stderr(before if has_own_start and not self._stderr_leads else None)
         if before.recognised or before.damaged:
             self._done.append(before)

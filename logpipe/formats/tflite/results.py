@@ -1,6 +1,6 @@
 """A benchmark's results as series."""
 
-from logpipe.formats.tflite.benchmark import Benchmark, Stage, agree
+from logpipe.formats.tflite.benchmark import Benchmark, LogStage, agree
 from logpipe.formats.tflite.labels import settings_labels
 from logpipe.formats.tflite.stats import Stats
 from logpipe.model.problems import Code
@@ -14,7 +14,9 @@ def add_results(run: Run, benchmark: Benchmark, last_line: int) -> None:
         run.add(Series("model", "inference", "file_size", "bytes").once(benchmark.file_bytes))
     if benchmark.init_ms is not None:
         run.add(Series("path", "inference", "init", "ms").once(benchmark.init_ms))
-    if failed_at := benchmark.failed_at or (benchmark.stage < Stage.ENDED and benchmark.stopped_at):
+    if failed_at := benchmark.failed_at or (
+        benchmark.stage < LogStage.ENDED and benchmark.stopped_at
+    ):
         # Any times are those of inferences that gave up.
         reason = " ".join(benchmark.reasons) or "the log gives no reason."
         run.fail(f"the benchmark failed: {reason}", line=failed_at)
@@ -45,7 +47,7 @@ def _both_loops(benchmark: Benchmark, run: Run, last_line: int) -> tuple[Stats, 
         if _repeats(benchmark, steady, loop):
             return warm_up, loop
         follows_init = (
-            benchmark.stage < Stage.ENDED and benchmark.init_ms and benchmark.announced == 1
+            benchmark.stage < LogStage.ENDED and benchmark.init_ms and benchmark.announced == 1
         )
         if follows_init or _repeats(benchmark, warm_up, loop):
             return loop, steady

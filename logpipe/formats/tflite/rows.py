@@ -19,7 +19,7 @@ _COMMA_IN_CSV_NAME = re.compile(r"\t ?| {2,}")
 _CSV_COLUMNS = ["nodetype", "first", "avgms", "%", "cdf%", "memkb", "timescalled", "name"]
 
 
-class Row(NamedTuple):
+class PrintedRow(NamedTuple):
     """The numbers stay text until the decimal mark of a whole CSV table is known."""
 
     line: int
@@ -31,7 +31,7 @@ class Row(NamedTuple):
     first_ms: str = ""
 
 
-class Operator(NamedTuple):
+class ProfileRow(NamedTuple):
     """A row with its numbers read."""
 
     op_type: str
@@ -52,7 +52,7 @@ class Operator(NamedTuple):
         return named and not self.is_kernel and self.op_type not in START_UP
 
 
-def console_row(line: Line, text: str) -> Row:
+def console_row(line: Line, text: str) -> PrintedRow:
     cells = _CELLS.search(text)
     if not cells or cells.end() == len(text):
         raise Damaged
@@ -61,20 +61,20 @@ def console_row(line: Line, text: str) -> Row:
     op_type = op_type[: first.start()] if first else op_type
     avg_ms, percent, calls = cells.groups()
     name = text[cells.end() :]
-    return Row(line.number, op_type, name, avg_ms, percent, calls, first[1] if first else "")
+    return PrintedRow(line.number, op_type, name, avg_ms, percent, calls, first[1] if first else "")
 
 
-def summary_row(line: Line, text: str) -> tuple[Row, int]:
+def summary_row(line: Line, text: str) -> tuple[PrintedRow, int]:
     """Read a row of the summary by node type, and its count of nodes."""
     text = text.replace(", ", " ") if "%, " in text else text
     cells = _CELLS.search(text)
     op_type, _, nodes = text[: cells.start()].rpartition(" ") if cells else ("", "", "")
     if not (cells and op_type and re.fullmatch(INT, nodes, re.ASCII)):
         raise Damaged
-    return Row(line.number, op_type, f"all {op_type}", *cells.groups()), int(nodes)
+    return PrintedRow(line.number, op_type, f"all {op_type}", *cells.groups()), int(nodes)
 
 
-def csv_row(line: Line, delimiter: str, columns: list[str]) -> Row:
+def csv_row(line: Line, delimiter: str, columns: list[str]) -> PrintedRow:
     """Read a CSV row. Commas in a type are not quoted, and those in a name are written as tabs."""
     [(_, cells, _)] = split_rows([line], delimiter)
     if [each for each in columns if each != "start"] != _CSV_COLUMNS:
@@ -86,10 +86,10 @@ def csv_row(line: Line, delimiter: str, columns: list[str]) -> Row:
         raise Damaged
     op_type, name = ", ".join(cells[:type_cells]), _COMMA_IN_CSV_NAME.sub(", ", name)
     avg_ms, share, _, _, calls = cells[percent - 1 : percent + 4]
-    return Row(line.number, op_type, name, avg_ms, share.rstrip("% "), calls)
+    return PrintedRow(line.number, op_type, name, avg_ms, share.rstrip("% "), calls)
 
 
-def _rearranged_row(line: Line, cells: list[str], columns: list[str]) -> Row:
+def _rearranged_row(line: Line, cells: list[str], columns: list[str]) -> PrintedRow:
     """Go by the headings, after someone moved or added columns. A row that spills is lost."""
     named = dict(zip(columns, cells, strict=False))
     wanted = ("nodetype", "name", "avgms", "%", "timescalled")
@@ -98,4 +98,4 @@ def _rearranged_row(line: Line, cells: list[str], columns: list[str]) -> Row:
     if spills or not (name and share.endswith("%")):
         raise Damaged
     name = _COMMA_IN_CSV_NAME.sub(", ", name)
-    return Row(line.number, op_type, name, avg_ms, share.rstrip("% "), calls)
+    return PrintedRow(line.number, op_type, name, avg_ms, share.rstrip("% "), calls)

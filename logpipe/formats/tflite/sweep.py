@@ -14,22 +14,22 @@ _ACCELERATOR = re.compile(r"gpu|nnapi|hexagon|coreml")
 _GPU_PRECISIONS = {"gpu-fp16": "fp16", "gpu-default": "fp32"}
 
 
-class Entry(NamedTuple):
+class SweepEntry(NamedTuple):
     line: int
     option: str
     stats: Stats | None  # None if it failed
 
 
 @dataclass
-class Sweep:
-    entries: list[Entry] = field(default_factory=list)
+class SweepSummary:
+    entries: list[SweepEntry] = field(default_factory=list)
 
     @rule(
         r"(cpu w/ \d{1,4} threads(?: \(xnnpack[\w-]*\))?|gpu-\w+|nnapi\(.{0,80}\)|dsp w/ hexagon"
         rf"|coreml) ?: (?:failed!|({STATS}))"
     )
     def _entry(self, line: Line, option: str, stats: str | None) -> None:
-        self.entries.append(Entry(line.number, option, parse_stats(stats) if stats else None))
+        self.entries.append(SweepEntry(line.number, option, parse_stats(stats) if stats else None))
 
     def add_missing_runs(self, context: ParseContext, source: str) -> None:
         """The summary repeats the runs above it, but is often all that was kept."""

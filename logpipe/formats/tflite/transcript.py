@@ -8,7 +8,7 @@ from logpipe.formats.tflite.benchmark import Benchmark
 from logpipe.formats.tflite.delegates import Delegates
 from logpipe.formats.tflite.operators import add_profile, main_section
 from logpipe.formats.tflite.printouts import Printouts
-from logpipe.formats.tflite.profile_tables import Profile
+from logpipe.formats.tflite.profile_tables import OperatorProfile
 from logpipe.formats.tflite.results import add_results
 from logpipe.formats.tflite.rows import KERNEL
 from logpipe.model.problems import Code, Problem
@@ -23,7 +23,7 @@ class Transcript:
     last_line: int = 0
     benchmark: Benchmark = field(default_factory=Benchmark)
     delegates: Delegates = field(default_factory=Delegates)
-    profile: Profile = field(default_factory=Profile)
+    profile: OperatorProfile = field(default_factory=OperatorProfile)
     printouts: Printouts = field(default_factory=Printouts)
     damaged: list[int] = field(default_factory=list)
     cut_at: int | None = None  # the file ends inside this line
@@ -45,7 +45,7 @@ class Transcript:
             return
         line = self.profile.sections[0].line
         alone = Transcript(self.logcat, line, self.last_line, profile=self.profile)
-        self.profile = Profile()
+        self.profile = OperatorProfile()
         self._add_run(context)
         alone._add_run(context)
         message = f"this profile is a run of its own, because {reason}."

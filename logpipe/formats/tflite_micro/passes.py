@@ -10,27 +10,27 @@ _LONGEST_PERIOD = 4096  # the most events that the profiler holds
 _SPREAD = 1.25  # how far one layer's ticks may differ between passes that nothing else parts
 
 
-class Event(NamedTuple):
+class TickEvent(NamedTuple):
     line: int
     tag: str
     ticks: int | None  # None if it never ended
 
 
-Pass = list[Event]
+Pass = list[TickEvent]
 Tags = tuple[str, ...]
 
 
 @dataclass
-class Passes:
+class TickPasses:
     by_model: dict[Tags, list[Pass]] = field(default_factory=dict)
     fragments: list[Pass] = field(default_factory=list)
-    own_events: list[Event] = field(default_factory=list)  # the application's, not operators
+    own_events: list[TickEvent] = field(default_factory=list)  # the application's, not operators
     inferred: bool = False  # passes were found by repetition alone
 
 
-def find_passes(stretches: list[list[Event]], paragraphs: list[list[Event]]) -> Passes:
-    """Find passes in the same events, as parted by any other line and as parted by empty ones."""
-    found = Passes()
+def find_passes(stretches: list[list[TickEvent]], paragraphs: list[list[TickEvent]]) -> TickPasses:
+    """Find passes in the same events, split once at any other line and once at empty ones."""
+    found = TickPasses()
     own = {event.tag for each in stretches for event in _at_the_edges(each)}
     parts = _operators(stretches, own)
     if len({_tags(part) for part in parts}) == len(parts):  # other output may have cut into a pass
@@ -57,7 +57,7 @@ def _tags(events: Pass) -> Tags:
     return tuple(event.tag for event in events)
 
 
-def _at_the_edges(events: list[Event]) -> Iterator[Event]:
+def _at_the_edges(events: list[TickEvent]) -> Iterator[TickEvent]:
     """Yield unknown events before and after the operators. Those among them are custom ones."""
     for side in (events, events[::-1]):
         for event in side:
@@ -66,7 +66,7 @@ def _at_the_edges(events: list[Event]) -> Iterator[Event]:
             yield event
 
 
-def _operators(parts: list[list[Event]], own: set[str]) -> list[Pass]:
+def _operators(parts: list[list[TickEvent]], own: set[str]) -> list[Pass]:
     """Keep the operators, without those that a profiler prints again if it is never cleared."""
     kept: list[Pass] = []
     before: list[tuple[str, int | None]] = []
@@ -88,7 +88,7 @@ def _period(events: Pass) -> int | None:
     return None
 
 
-def _alike(one: Event, other: Event) -> bool:
+def _alike(one: TickEvent, other: TickEvent) -> bool:
     if one.tag != other.tag:
         return False
     if one.ticks is None or other.ticks is None:

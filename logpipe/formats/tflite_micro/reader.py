@@ -12,7 +12,7 @@ from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
 from logpipe.formats.common.prefixes import Stream
 from logpipe.formats.common.spreadsheet import key
-from logpipe.formats.tflite_micro.passes import Event, Pass, Passes, find_passes
+from logpipe.formats.tflite_micro.passes import Pass, TickEvent, TickPasses, find_passes
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
 from logpipe.model.series import Kind, Series
@@ -38,7 +38,7 @@ class _Boot:
     """What a device printed from one start to the next."""
 
     line: int = 0
-    events: dict[Form, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    events: dict[Form, list[TickEvent]] = field(default_factory=lambda: defaultdict(list))
     other_lines: set[int] = field(default_factory=set)
     restarts: set[int] = field(default_factory=set)  # lines at which a table's rows begin again
     arena: dict[str, int] = field(default_factory=dict)
@@ -93,16 +93,16 @@ class _Boot:
     def _add(self, form: Form, line: Line, tag: str, ticks: str) -> None:
         self.line = self.line or line.number
         ended = 0 <= int(ticks) != _NEVER_ENDED
-        self.events[form].append(Event(line.number, tag, int(ticks) if ended else None))
+        self.events[form].append(TickEvent(line.number, tag, int(ticks) if ended else None))
 
-    def passes(self) -> tuple[Form, Passes]:
-        """Part the events of the most detailed form. A benchmark may print each in several."""
+    def passes(self) -> tuple[Form, TickPasses]:
+        """Split the events of the most detailed form. A benchmark may print each in several."""
         forms: tuple[Form, ...] = ("log", "csv", "by tag")
         form: Form = next((each for each in forms if self.events[each]), "log")
         events = self.events[form]
         spacing = min((b.line - a.line for a, b in pairwise(events)), default=1) or 1
-        stretches: list[list[Event]] = []
-        paragraphs: list[list[Event]] = []
+        stretches: list[list[TickEvent]] = []
+        paragraphs: list[list[TickEvent]] = []
         for before, event in zip([None, *events], events, strict=False):
             between = range(before.line + 1, event.line) if before else range(0)
             others = sum(line in self.other_lines for line in between)
@@ -167,7 +167,7 @@ def _add_layers(run: Run, passes: list[Pass], form: Form) -> None:
             total.add(sum(event.ticks or 0 for event in each))
 
 
-def _add_own_events(run: Run, events: list[Event]) -> None:
+def _add_own_events(run: Run, events: list[TickEvent]) -> None:
     series: dict[str, Series] = {}
     for line, tag, ticks in events:
         if tag not in series:
@@ -190,9 +190,9 @@ def _add_arenas(run: Run, sizes: dict[str, int]) -> None:
         run.add(Series("arena", name, "size", "bytes", instance=number).once(size))
 
 
-def _note_damage(run: Run, boot: _Boot, found: Passes) -> None:
+def _note_damage(run: Run, boot: _Boot, found: TickPasses) -> None:
     if found.inferred:
-        run.note(Code.ASSUMED, "nothing parts the passes, so they were found by repetition.")
+        run.note(Code.ASSUMED, "nothing separates the passes, so they were found by repetition.")
     for fragment in found.fragments:
         message = "passes that lack or add operators were left out."
         run.note(Code.BAD_LINES, message, line=fragment[0].line)

@@ -58,7 +58,7 @@ _Row = dict[str, Any]
 
 
 def claim(files: Sequence[File]) -> Iterator[Claim]:
-    """Each SQLite file with its write-ahead log. Only reading tells whose it is."""
+    """Claim each SQLite file with its write-ahead log. Only reading tells whose it is."""
     logs = {file.name: file for file in files if file.name.endswith(WAL)}
     for file in files:
         if file.head.startswith(_SQLITE) and file.name not in logs:
@@ -93,7 +93,7 @@ def read(context: ParseContext) -> None:
 
 
 def _read_copy(context: ParseContext) -> dict[str, dict[Any, _Row]] | None:
-    """The tables by key. Opening a database can rewrite it, so SQLite never sees the input."""
+    """Read the tables of a copy, by key, because opening a database can rewrite it."""
     with tempfile.TemporaryDirectory(prefix="logpipe-") as folder:
         for file, name in zip(context.files, ("copy", "copy" + WAL), strict=False):
             limits.WHOLE_FILE_BYTES.check(file.size, file.path)

@@ -68,7 +68,7 @@ def add_run(
 
 
 def whole_number(value: float | None) -> str | None:
-    """A count as a label."""
+    """Write a count as a label."""
     return str(int(value)) if value is not None and value > 0 and value % 1 == 0 else None
 
 

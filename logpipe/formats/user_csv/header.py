@@ -55,7 +55,7 @@ _LONGEST_HEADING = 200
 HEADER_LINES = 20  # a title and blank rows may stand above it
 
 
-class Column(NamedTuple):
+class TimeColumn(NamedTuple):
     place: int
     heading: str
     name: str  # without its unit
@@ -72,22 +72,22 @@ class Column(NamedTuple):
         return bool(words) and words[-1] in _CLOCK_WORDS and "to" not in words
 
 
-def columns_of(text: str, delimiter: str) -> list[Column]:
+def columns_of(text: str, delimiter: str) -> list[TimeColumn]:
     cells = next(csv.reader([text.lstrip("# ")], delimiter=delimiter, skipinitialspace=True))
     return [_column(place, cell.strip()) for place, cell in enumerate(cells)]
 
 
-def _column(place: int, heading: str) -> Column:
+def _column(place: int, heading: str) -> TimeColumn:
     text = unicodedata.normalize("NFKC", heading[:_LONGEST_HEADING])
     found = _HEADING.fullmatch(text)
     is_rate = found and (_RATE.search(found["name"]) or re.search(r"(?i)/\s*s(?:ec\w*)?\W?$", text))
     if not found or is_rate:
-        return Column(place, heading, heading, None)
+        return TimeColumn(place, heading, heading, None)
     scale = next(ms for unit, ms in _UNITS.items() if re.fullmatch(unit, found["unit"].lower()))
-    return Column(place, heading, found["name"] or heading, scale)
+    return TimeColumn(place, heading, found["name"] or heading, scale)
 
 
-def find_header(text: str, latency: str) -> tuple[str, list[Column], Column] | None:
+def find_header(text: str, latency: str) -> tuple[str, list[TimeColumn], TimeColumn] | None:
     """Give the delimiter, the columns and the latency's column, if this line is the header."""
     wanted = key(latency)
     if not wanted or wanted not in key(text) or len(text) > csv.field_size_limit():

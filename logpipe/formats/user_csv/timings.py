@@ -12,7 +12,7 @@ from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.prefixes import UNNAMED
 from logpipe.formats.common.spreadsheet import Numbers, Row, split_rows
-from logpipe.formats.user_csv.header import HEADER_LINES, Column, find_header
+from logpipe.formats.user_csv.header import HEADER_LINES, TimeColumn, find_header
 from logpipe.model.problems import Code, InputRejected
 from logpipe.model.runs import Run
 from logpipe.model.samples import Floats
@@ -28,11 +28,11 @@ _ROUNDING = 1.02  # by which the stages may add up to more than their pass
 
 
 @dataclass
-class _Table:
+class _TimingTable:
     line: int
     delimiter: str
-    columns: list[Column]
-    latency: Column
+    columns: list[TimeColumn]
+    latency: TimeColumn
     lines: list[Line] = field(default_factory=list)
 
 
@@ -41,11 +41,11 @@ def read(context: ParseContext) -> None:
     if not (latency := context.option("latency")):
         return
     file = context.files[0]
-    tables: list[_Table] = []
+    tables: list[_TimingTable] = []
     for line in _lines(file):
         is_row = tables and line.text[0].isdigit()
         if not is_row and (header := find_header(line.text, latency)):
-            tables.append(_Table(line.number, *header))
+            tables.append(_TimingTable(line.number, *header))
         elif tables:
             tables[-1].lines.append(line)
             limits.TABLE_ROWS.check(line.number, file.path)
@@ -64,7 +64,7 @@ def _lines(file: File) -> Iterator[Line]:
                 yield Line(number, text.rstrip("\n"), UNNAMED, text.endswith("\n"))
 
 
-def _add_run(context: ParseContext, table: _Table) -> None:
+def _add_run(context: ParseContext, table: _TimingTable) -> None:
     path, latency = context.files[0].path, table.latency
     if not latency.ms_per_unit:
         message = (
@@ -107,8 +107,8 @@ def _add_run(context: ParseContext, table: _Table) -> None:
         run.note(Code.ASSUMED, message)
 
 
-def _data_rows(run: Run, table: _Table) -> list[Row]:
-    """Leave out comments, a spreadsheet's summary rows, and rows with cells missing or to spare."""
+def _data_rows(run: Run, table: _TimingTable) -> list[Row]:
+    """Leave out comments, a spreadsheet's summary rows, and rows with too few or too many cells."""
     headed = max(each.place for each in table.columns if each.heading)
     timed = max(each.place for each in table.columns if each.ms_per_unit)
     rows: list[Row] = []
@@ -140,8 +140,8 @@ def _digits(cell: str) -> tuple[int, int]:
 
 
 def _read_times(
-    run: Run, path: str, rows: Sequence[Row], columns: Sequence[Column]
-) -> dict[Column, Floats]:
+    run: Run, path: str, rows: Sequence[Row], columns: Sequence[TimeColumn]
+) -> dict[TimeColumn, Floats]:
     """Read each column in ms, with NaN where a cell holds no number."""
     cells = {row.cells[each.place]: row.line for row in reversed(rows) for each in columns}
     numbers = Numbers(path, ((line, cell) for cell, line in reversed(cells.items())))
@@ -157,7 +157,7 @@ def _read_times(
     }
 
 
-def _is_clock(column: Column, values: Floats, latency: Floats) -> bool:
+def _is_clock(column: TimeColumn, values: Floats, latency: Floats) -> bool:
     """Know a clock by its name, by rising as passes take time, or by being far beyond any pass."""
     known = values[~np.isnan(values)]
     if column.is_named_as_clock or not len(known):
@@ -166,7 +166,9 @@ def _is_clock(column: Column, values: Floats, latency: Floats) -> bool:
     return bool(rises and known.max() > latency.max()) or np.median(known) > 10 * latency.max()
 
 
-def _end_times(clocks: Sequence[Column], times: dict[Column, Floats], latency: Floats) -> Floats:
+def _end_times(
+    clocks: Sequence[TimeColumn], times: dict[TimeColumn, Floats], latency: Floats
+) -> Floats:
     """Find when each pass ended, from a clock by which no two passes overlap. Otherwise NaN."""
     for clock in clocks:
         readings = [times[clock] + latency, times[clock]]  # it is read at the start, or the end

@@ -8,7 +8,7 @@ from logpipe.analysis.compare.result import SEVERITY, Check, Comparison, LayerCh
 from logpipe.analysis.titles import distinguishing, group_title, metric_title
 from logpipe.text import counted
 
-_TRIFLE = 0.005  # of a pass
+_NOTICEABLE = 0.005  # of a pass
 
 
 def sides_of(comparison: Comparison) -> str:
@@ -56,7 +56,7 @@ class Names:
 
 
 def largest_steps(layers: Sequence[LayerChange], most: int) -> list[tuple[str, float]]:
-    """One group's largest changes by name, then the other layers together, then the unexplained."""
+    """List a group's largest changes, then the other layers together, then the unexplained."""
     *rows, unexplained = layers
     noticeable = max(abs(row.delta_ms) for row in layers) / 100
     named = [row for row in rows[:most] if abs(row.delta_ms) > noticeable]
@@ -73,7 +73,7 @@ def largest_steps(layers: Sequence[LayerChange], most: int) -> list[tuple[str, f
 
 
 def with_devices(comparison: Comparison) -> list[tuple[MetricChange, list[MetricChange]]]:
-    """Each row for all devices, with those of its single devices, which follow it."""
+    """Pair each row for all devices with the rows of its single devices."""
     figures: list[tuple[MetricChange, list[MetricChange]]] = []
     for row in comparison.metrics:
         if row.device is None:
@@ -94,14 +94,14 @@ def failing_alone(comparison: Comparison) -> list[MetricChange]:
 
 
 def group_order(comparison: Comparison) -> dict[str, int]:
-    """Each group's place, worst first."""
+    """Give each group its place, worst first."""
     rows = [row for row in comparison.metrics if row.device is None or SEVERITY[row.verdict]]
     titles = dict.fromkeys(map(group_of, sorted(rows, key=badness, reverse=True)))
     return {title: place for place, title in enumerate(titles)}
 
 
 def layers_by_group(comparison: Comparison) -> dict[str, list[LayerChange]]:
-    """The groups whose time moved by more than a trifle, worst first."""
+    """List the groups whose time changed noticeably, worst first."""
     groups: dict[str, list[LayerChange]] = {title: [] for title in group_order(comparison)}
     for row in comparison.layers:
         groups[group_of(row)].append(row)
@@ -110,7 +110,7 @@ def layers_by_group(comparison: Comparison) -> dict[str, list[LayerChange]]:
     return {
         title: rows
         for title, rows in groups.items()
-        if rows and _movement(rows) > _TRIFLE * shortest[title]
+        if rows and _movement(rows) > _NOTICEABLE * shortest[title]
     }
 
 

@@ -116,7 +116,7 @@ def _intervals(
 
 
 def _band(rows: Sequence[MetricChange]) -> theme.Trace:
-    """One outline, with steps where rows have thresholds of their own."""
+    """Draw one outline, with steps where rows have thresholds of their own."""
     edge = [(100 * row.threshold, y + dy) for y, row in enumerate(rows) for dy in (-0.5, 0.5)]
     outline = edge + [(-x, y) for x, y in reversed(edge)]
     return {

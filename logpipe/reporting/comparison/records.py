@@ -22,5 +22,5 @@ def as_csv(comparison: Comparison) -> str:
 
 
 def _record(row: Any) -> dict[str, Any]:
-    """`dataclasses.asdict` without its deep copy, which on a large fleet is most of the time."""
+    """Convert without the deep copy of `asdict`, which on a large fleet is most of the time."""
     return {name: getattr(row, name) for name in row.__dataclass_fields__}

@@ -89,7 +89,7 @@ def _reason(comparison: Comparison, names: Names) -> str:
     verdict = comparison.verdict
     checks = [check for check in comparison.checks if check.verdict == verdict]
     rows = [row for row in comparison.metrics if row.verdict == verdict]
-    # A fleet's mean is not the news where it only reflects a few devices.
+    # Lead with the devices where the fleet's mean only reflects a few of them.
     alone = {(group_of(row), row.metric, row.name) for row in failing_alone(comparison)}
     fleet = [r for r in rows if not r.device and (group_of(r), r.metric, r.name) not in alone]
     if checks and not fleet:
@@ -107,7 +107,8 @@ def _reason(comparison: Comparison, names: Names) -> str:
     on = f" on {row.device}" if row.device else ""
     lead = "at worst " if verdict == "pass" and len(fleet) > 1 else ""
     cause = f", because of {row.cause}" if row.cause else ""
-    return f"{lead}{names.full(row)}{on} {percentages.change(row)}, limit {percentages.limit(row)}{cause}"
+    figures = f"{percentages.change(row)}, limit {percentages.limit(row)}"
+    return f"{lead}{names.full(row)}{on} {figures}{cause}"
 
 
 def _improvement(row: MetricChange) -> str:
@@ -171,7 +172,7 @@ def _cells(row: MetricChange, names: Names) -> dict[str, str]:
 
 
 def _checks(checks: Sequence[Check], names: Names) -> list[str]:
-    """Devices with the same fault share a line."""
+    """Write a line for each fault, with all the devices that have it."""
     devices: dict[tuple[str, str], list[str]] = defaultdict(list)
     for check in sorted(checks, key=lambda check: -SEVERITY[check.verdict]):
         message = check.message + (": met" if check.verdict == "pass" else "")
@@ -185,7 +186,7 @@ def _placed(message: str, group: str | None, devices: Sequence[str]) -> str:
 
 
 def _devices(comparison: Comparison, names: Names) -> Iterator[str]:
-    """Those that decide the verdict; or, for a fleet that does not pass, those changed most."""
+    """Name the devices that decide the verdict, or else those that changed most."""
     causes = {
         (group_of(check), check.device): check.message
         for check in comparison.checks

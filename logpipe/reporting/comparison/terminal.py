@@ -35,7 +35,7 @@ def render(comparison: Comparison, most_rows: int = _MOST_ROWS) -> str:
 
 
 def besides_metrics(comparison: Comparison) -> list[str]:
-    """The verdict, and all that a table of metrics does not say, as single lines."""
+    """List the verdict, and all that a table of metrics does not say, as single lines."""
     summary = summarise(comparison, _MOST_ROWS)
     notes = [f"{title}: {line}" for title, lines in summary.sections.items() for line in lines]
     notes += [f"Where: {r['group']}: {r['layer']} {r['change']}" for r in summary.layer_rows]

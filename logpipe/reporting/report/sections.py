@@ -145,7 +145,7 @@ def _matrices(overview: Overview) -> Iterator[Block]:
 
 
 def figure(workload: Workload, key: MetricKey | None) -> Cell:
-    """Spell a metric of the current runs, and say what it is where its column does not."""
+    """Write a metric of the current runs, and say what it is where its column does not."""
     if not key or not (values := workload.by_device(key)):
         return Cell(text.MISSING)
     metric = metric_named(key.metric)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logpipe.analysis.compare.inference import ALPHA, t_critical
+from logpipe.analysis.history.layer_shares import LayerShift, ShareChanges, explaining_layer
 from logpipe.analysis.history.level_model import Floats, Indexes, LevelModel, Shift, Solution
 from logpipe.analysis.history.result import Kind
 from logpipe.analysis.history.series import LONG_BUILDS, SeriesFit
-from logpipe.analysis.history.witness import LayerShift, Witness, explaining_layer
 
 DEVICE_SPREAD = 0.25  # how much the size of a change that all devices share differs among them
 SUBSET_COST = 2.0  # in log likelihood, for saying that only some devices changed
@@ -40,17 +40,17 @@ class Detection:
         return self.error * t_critical(ALPHA, self.df)
 
 
-class Device(NamedTuple):
+class DeviceFit(NamedTuple):
     column: int
     fit: SeriesFit
-    witness: Witness
+    share_changes: ShareChanges
     layers: Floats | None  # at the builds of `fit`
 
 
-class Reading(NamedTuple):
+class DeviceShift(NamedTuple):
     """One shift, as one device saw it."""
 
-    device: Device
+    device: DeviceFit
     shifts: list[Shift]  # the first is the one in question
     solution: Solution
 
@@ -63,7 +63,9 @@ class Reading(NamedTuple):
         return float(self.solution.errors[0])
 
 
-def measure_on_each(devices: Sequence[Device], shift: Shift, source: SeriesFit) -> list[Reading]:
+def measure_on_each(
+    devices: Sequence[DeviceFit], shift: Shift, source: SeriesFit
+) -> list[DeviceShift]:
     """Measure a shift of `source` on each device that ran before and after it."""
     readings = []
     for whole in devices:
@@ -83,11 +85,11 @@ def measure_on_each(devices: Sequence[Device], shift: Shift, source: SeriesFit) 
         if np.ptp(shift.progress(model.builds)) > 0.25:
             solution = model.solve(shifts)
             if solution.errors[0] < 100 * solution.noise:  # else it missed the builds that tell
-                readings.append(Reading(device, shifts, solution))
+                readings.append(DeviceShift(device, shifts, solution))
     return readings
 
 
-def _around(device: Device, shift: Shift) -> Device:
+def _around(device: DeviceFit, shift: Shift) -> DeviceFit:
     """Cut a long series down to the builds near a shift. The others say little of its size."""
     builds = device.fit.model.builds
     if len(builds) <= LONG_BUILDS:
@@ -106,7 +108,7 @@ def same_shift(one: Shift, other: Shift) -> bool:
     return one.gradual == other.gradual and overlap
 
 
-def devices_changed(readings: list[Reading]) -> list[Reading]:
+def devices_changed(readings: list[DeviceShift]) -> list[DeviceShift]:
     """Choose between "all devices changed" and "only those that moved furthest did"."""
     if not readings:
         return []
@@ -125,7 +127,7 @@ def devices_changed(readings: list[Reading]) -> list[Reading]:
     return [readings[at] for at in sorted(min(options, key=misfit))]
 
 
-def standing_apart(readings: list[Reading]) -> list[Reading]:
+def standing_apart(readings: list[DeviceShift]) -> list[DeviceShift]:
     """Find the devices that clearly moved twice as far as most, or the other way."""
     if len(readings) < 2:
         return []
@@ -140,7 +142,7 @@ def standing_apart(readings: list[Reading]) -> list[Reading]:
 
 
 def combine(
-    shift: Shift, source: SeriesFit, readings: Sequence[Reading], *, shared: bool
+    shift: Shift, source: SeriesFit, readings: Sequence[DeviceShift], *, shared: bool
 ) -> Detection:
     """Combine the devices' readings. The steadier a device is, the more it counts."""
     sizes, errors = np.array([(each.size, each.error) for each in readings]).T
@@ -174,7 +176,7 @@ def _level_before(model: LevelModel, solution: Solution, shift: Shift) -> float:
     return float(solution.level[at] - solution.sizes[0] * shift.progress(model.builds)[at])
 
 
-def _layer(readings: Sequence[Reading], scales: Floats, weights: Floats) -> LayerShift | None:
+def _layer(readings: Sequence[DeviceShift], scales: Floats, weights: Floats) -> LayerShift | None:
     """Measure the same shifts in each layer's time, with the devices brought to one speed."""
     parts, kept = [], []
     for (device, shifts, _), scale, weight in zip(readings, scales, weights, strict=True):

@@ -23,12 +23,12 @@ class LayerShift(NamedTuple):
     delta: float
 
 
-class Witness(NamedTuple):
+class ShareChanges(NamedTuple):
     jumps: Indexes  # the builds at which some layer's share jumps, and stays
     drifting: bool = False  # whether, apart from those, some layer's share moves steadily
 
 
-def watch_shares(builds: Indexes, layers: Floats, *, repeated: bool) -> Witness:
+def find_share_changes(builds: Indexes, layers: Floats, *, repeated: bool) -> ShareChanges:
     """Look for jumps and drifts in the layers' shares of the time.
 
     `layers` is builds by layers, in ms. `repeated` says that each build is a median of repeats.
@@ -36,7 +36,7 @@ def watch_shares(builds: Indexes, layers: Floats, *, repeated: bool) -> Witness:
     totals = layers.sum(axis=1)
     builds, shares = builds[totals > 0], layers[totals > 0] / totals[totals > 0, None]
     if len(builds) < 4:
-        return Witness(builds[:0])
+        return ShareChanges(builds[:0])
     shares = shares[:, np.ptp(shares, axis=0) > LEAST_JUMP]
     moves = np.diff(shares, axis=0)
     noise = np.sort(np.abs(moves), axis=0)[len(moves) * 3 // 5] / 1.19  # 1 for normal noise of 1
@@ -48,7 +48,7 @@ def watch_shares(builds: Indexes, layers: Floats, *, repeated: bool) -> Witness:
     size = np.minimum(np.abs(moves), lasting)
     jumped = (size > np.maximum(JUMP_Z * noise, LEAST_JUMP)) & (size > lasting / 2)
     at_jump = jumped.any(axis=1)
-    return Witness(builds[1:][at_jump], _drifting(np.cumsum(moves[~at_jump], axis=0)))
+    return ShareChanges(builds[1:][at_jump], _drifting(np.cumsum(moves[~at_jump], axis=0)))
 
 
 def _drifting(shares: Floats) -> bool:

@@ -103,17 +103,6 @@ WHERE on_gna IS NOT TRUE;
 
 -- A GNA's counters, added up over the utterances of a run.
 CREATE VIEW _logpipe.gna_totals AS
-WITH utterances AS (
-    SELECT
-        run, run_id,
-        max(mean) FILTER (metric = 'frames') AS frames,
-        max(mean) FILTER (metric = 'hardware_calls') AS calls,
-        max(mean) FILTER (metric = 'total') AS total,
-        max(mean) FILTER (metric = 'stall') AS stall
-    FROM _logpipe.usable_series
-    WHERE kind = 'gna'
-    GROUP BY run, run_id, instance
-)
 SELECT
     run, run_id,
     count(total) > 0 AS measured,
@@ -124,5 +113,6 @@ SELECT
     run_id IN (SELECT run_id FROM _logpipe.problems WHERE code = 'fell_back' AND run_id IS NOT NULL)
         AS fell_back,
     'SELECT * FROM gna WHERE run = ' || _logpipe.literal(run) || ' ORDER BY utterance' AS query
-FROM utterances
+FROM _logpipe.gna_counters
+WHERE status <> 'failed'
 GROUP BY run, run_id;
