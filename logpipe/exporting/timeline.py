@@ -17,7 +17,10 @@ _ROWS_AT_ONCE = 20_000
 _SERIES = f"""
 CREATE TEMP TABLE timeline_series AS
 WITH chosen AS (
-    SELECT *, count(DISTINCT position) OVER (PARTITION BY run_id, name) > 1 AS has_namesake
+    SELECT
+        *,
+        count(DISTINCT position) OVER (PARTITION BY run_id, name) > 1 AS has_namesake,
+        dense_rank() OVER (PARTITION BY run_id, name ORDER BY position) AS nth
     FROM _logpipe.measures WHERE samples > 0 AND {{runs}}
 ),
 timed AS (
@@ -34,7 +37,7 @@ roles AS (
 )
 SELECT
     series_id, run_id, run, kind, metric, unit, timed,
-    name || if(has_namesake, coalesce(' #' || position, ''), '')
+    name || if(has_namesake AND position IS NOT NULL, ' #' || nth, '')
         || if(kind = 'shared', '', coalesce(' (' || phase || ')', '')) AS title,
     CASE
         WHEN is_span THEN 'span'

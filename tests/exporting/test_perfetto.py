@@ -171,7 +171,7 @@ def test_absurd_times_are_left_out_and_counted(lab, export):
 
 
 def test_equal_names_stay_apart(lab, export):
-    real = [timed("layer", "conv", (at, at + 1), position=at) for at in (1, 2)]
+    real = [timed("layer", "conv", (at, at + 1), position=7 * at) for at in (1, 2)]
     sampled = [timed("element", "e", (0, at), position=at, track=None) for at in (1, 2)]
     viewed, _ = export(stored(lab, real + sampled))
     assert [each.name for each in viewed.slices] == ["conv #1", "conv #2"]

@@ -41,6 +41,8 @@ def stories(tmp_path_factory):
         *(layered("grown", build, body=10, extra=2) for build in after),
         *(layered("renamed", build, a=8, b=2) for build in before),
         *(layered("renamed", build, x=8, y=4) for build in after),
+        *(run(b, 10, layers=[("conv", 8), ("conv", 2)], model="namesakes") for b in before),
+        *(run(b, 12, layers=[("conv", 10), ("conv", 2)], model="namesakes") for b in after),
         *(layered("all-alike", build, a=8, b=2) for build in before),
         *(layered("all-alike", build, a=9.6, b=2.4) for build in after),
         *(run(b, 10, p90=12, n=200, pads={"out": 100}, model="rate") for b in before),
@@ -87,6 +89,7 @@ def test_one_device_is_named_with_the_builds_that_it_ran(stories):
         ("fell-back", "head", "delegate went from applied to not applied"),
         ("grown", "extra", "1 layer added (extra)"),
         ("renamed", None, "2 layers added (x, y); 2 layers removed (a, b)"),
+        ("namesakes", "conv #1", None),
         ("all-alike", None, None),
     ],
 )

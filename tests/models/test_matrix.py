@@ -2,7 +2,11 @@
 
 import pytest
 
+from logpipe.analysis.configurations import MeasuredRun
 from logpipe.analysis.matrix import matrix
+from logpipe.analysis.matrix.columns import ColumnRuns
+from logpipe.analysis.matrix.rows import metric_rows
+from logpipe.model.metrics import MetricKey
 from logpipe.store.database import open_read_only
 from tests.comparison.stores import run
 from tests.support import store_runs
@@ -77,3 +81,14 @@ def test_overlapping_repeats_are_within_noise(tables):
 def test_a_median_is_not_set_against_a_mean(tables):
     rows = [(row.metric, row.values, row.best) for row in tables("means")[0].rows]
     assert rows == [("latency_p50", [5, None], None), ("latency_mean", [9, 7], 1)]
+
+
+def test_a_column_that_drops_frames_is_not_best_beside_one_that_drops_none():
+    def column(share):
+        values = {MetricKey("dropped", "queue"): share, MetricKey("dropped", "infer"): 0}
+        return ColumnRuns(
+            {}, [MeasuredRun("r", "s", "ok", None, None, {}, {}, "", [], 1, values=values)]
+        )
+
+    [row] = metric_rows([column(0), column(0.1), column(0.5)])
+    assert (row.name, row.values, row.best) == ("queue", [0, 0.1, 0.5], None)

@@ -11,6 +11,7 @@ import numpy as np
 
 from logpipe.analysis.configurations import MeasuredRun, gated_metrics, layer_sum
 from logpipe.analysis.history.level_model import Floats
+from logpipe.analysis.layers.names import LayerKey
 from logpipe.model.metrics import LAYER_MEDIANS, MetricKey, metric_named
 from logpipe.store.database import Database
 
@@ -22,7 +23,7 @@ _LAYERS = """
     ),
     by_run AS (
         SELECT
-            run, list(if(nth > 1, layer || ' #' || nth, layer)) AS names,
+            run, list((layer, nth)) AS names,
             list(steady_ms) AS means, list(coalesce(p50_ms, steady_ms)) AS medians
         FROM numbered GROUP BY run
     )
@@ -31,7 +32,7 @@ _MEDIAN_GAP_TO_SD = 1.048  # from the median distance between two normal values
 
 
 class RunLayers(NamedTuple):
-    names: tuple[str, ...]
+    names: tuple[LayerKey, ...]
     means: list[float]
     medians: list[float]
 
@@ -82,7 +83,7 @@ class Grid:
         noise = [_MEDIAN_GAP_TO_SD * median(each) if each else 0.0 for each in gaps]
         return values, noise / np.sqrt(counts)
 
-    def layer_times(self, layers: Mapping[str, RunLayers]) -> tuple[list[str], Floats | None]:
+    def layer_times(self, layers: Mapping[str, RunLayers]) -> tuple[list[LayerKey], Floats | None]:
         """Return the layers' names, and their ms by build, device and layer: 0 where absent."""
         sets = dict.fromkeys(layers[run.name].names for run in self.runs if run.name in layers)
         names = sorted({name for each in sets for name in each})

@@ -15,6 +15,7 @@ from logpipe.analysis.history.detector import detect
 from logpipe.analysis.history.device_shifts import Detection
 from logpipe.analysis.history.grid import Grid, RunLayers, searched_metrics
 from logpipe.analysis.history.result import Change, Trend
+from logpipe.analysis.layers.names import LayerKey, titles
 from logpipe.analysis.titles import UNNAMED_DEVICE
 from logpipe.model.metrics import MetricKey, metric_named
 from logpipe.text import counted, listed
@@ -77,16 +78,16 @@ def _change(
     configuration: Configuration,
     key: MetricKey,
     grid: Grid,
-    layer_names: Sequence[str],
+    layer_keys: Sequence[LayerKey],
     facts: RunFacts,
 ) -> Change:
     metric = metric_named(key.metric)
-    layer, notes = found.layer, []
+    layer, notes, titled = found.layer, [], titles(layer_keys)
     if found.kind != "drift":
         old, new = grid.around(found.end, found.devices[0])
         added, removed = _only_in(new, old, facts), _only_in(old, new, facts)
-        notes = [*_delegate_notes(old, new, facts), *_layer_notes(added, removed)]
-        if layer and added and removed and layer_names[layer.layer] in added + removed:
+        notes = [*_delegate_notes(old, new, facts), *_layer_notes(added, removed, titled)]
+        if layer and added and removed and layer_keys[layer.layer] in added + removed:
             layer = None  # it may be an old layer under a new name
     return Change(
         kind="step" if metric.exact and found.kind == "suspect" else found.kind,
@@ -103,7 +104,7 @@ def _change(
         change=metric.change(found.size),
         low=metric.change(found.size - found.margin),
         high=metric.change(found.size + found.margin),
-        layer=layer_names[layer.layer] if layer else None,
+        layer=titled[layer_keys[layer.layer]] if layer else None,
         layer_before_ms=layer.before if layer else None,
         layer_delta_ms=layer.delta if layer else None,
         note="; ".join(notes) or None,
@@ -112,15 +113,17 @@ def _change(
     )
 
 
-def _only_in(one: MeasuredRun, other: MeasuredRun, facts: RunFacts) -> list[str]:
+def _only_in(one: MeasuredRun, other: MeasuredRun, facts: RunFacts) -> list[LayerKey]:
     if one.name not in facts.layers or other.name not in facts.layers:
         return []
     return sorted(set(facts.layers[one.name].names) - set(facts.layers[other.name].names))
 
 
-def _layer_notes(added: Sequence[str], removed: Sequence[str]) -> Iterator[str]:
-    for verb, names in (("added", added), ("removed", removed)):
-        if names:
+def _layer_notes(
+    added: Sequence[LayerKey], removed: Sequence[LayerKey], titled: Mapping[LayerKey, str]
+) -> Iterator[str]:
+    for verb, keys in (("added", added), ("removed", removed)):
+        if names := [titled[key] for key in keys]:
             yield f"{counted(len(names), 'layer')} {verb} ({listed(names, 2)})"
 
 

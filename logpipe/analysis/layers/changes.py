@@ -6,6 +6,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from logpipe.analysis.layers.groups import Grouping, LayerGroup
+from logpipe.analysis.layers.names import titles
 from logpipe.analysis.layers.profiles import Layer, Profile
 from logpipe.analysis.layers.renames import Match, Named, match_layers
 
@@ -83,10 +84,10 @@ def _matches(old: Profile, new: Profile) -> list[Match]:
 
 
 def _by_layer(old: Profile, new: Profile) -> Iterator[TimeChange]:
-    repeated = {name for side in (old, new) for name, n in Counter(_names(side)).items() if n > 1}
+    titled = titles([(layer.name, layer.nth) for layer in (*old, *new)])
 
     def title(layer: Layer) -> str:
-        return f"{layer.name} #{layer.nth}" if layer.name in repeated else layer.name
+        return titled[layer.name, layer.nth]
 
     for match in _matches(old, new):
         before, after = [old[index] for index in match.old], [new[index] for index in match.new]
@@ -101,7 +102,3 @@ def _by_layer(old: Profile, new: Profile) -> Iterator[TimeChange]:
 def _change(name: str, before: Sequence[Layer], after: Sequence[Layer]) -> TimeChange:
     old, new = LayerGroup(name, tuple(before)), LayerGroup(name, tuple(after))
     return TimeChange(name, old.steady_ms, new.steady_ms, None, (), old.macs, new.macs)
-
-
-def _names(profile: Profile) -> Iterator[str]:
-    return (layer.name for layer in profile)

@@ -1,7 +1,10 @@
 """What a layer's name says, once the marks of converters and runtimes are taken off."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
+
+LayerKey = tuple[str, int]  # a name, and the layer's place among those of that name, from 1
 
 _LONGEST = 1000  # a fused layer's name can run to kilobytes; its first part says enough
 _FUSED_PARTS = re.compile(r";| \+ | \|\| |, (?![^()]*\))")
@@ -12,6 +15,12 @@ _ADDED_BY_TOOLS = re.compile(
 _INDEX = re.compile(r"(?<!\d)(?<!\dx)\d+(?![\d]|[dD]|x\d)")
 _NUMBERED = re.compile(r"node \d+|Delegate/.*[:#]\d+")
 _SUFFIX = re.compile(r"(?:[_.]\*)+$")
+
+
+def titles(layers: Collection[LayerKey]) -> dict[LayerKey, str]:
+    """Name layers as all results do: `conv #2` is the second of several that are called conv."""
+    repeated = {name for name, nth in layers if nth > 1}
+    return {(name, nth): f"{name} #{nth}" if name in repeated else name for name, nth in layers}
 
 
 def is_number(name: str) -> bool:
