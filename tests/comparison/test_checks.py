@@ -3,6 +3,7 @@
 import pytest
 
 from logpipe import LogpipeError
+from logpipe.model.series import Series
 from tests.comparison.stores import repeats, run
 from tests.support import ROOT
 
@@ -137,6 +138,10 @@ def test_the_documented_limits_are_valid(compare):
     page = (ROOT / "docs" / "compare.md").read_text("utf-8")
     limits = page.partition("```toml")[2].partition("```")[0]
     rest = {"p90": 20, "arena": 1024, "pads": {"a": 30}, "model": "detector", "device": "cam-1"}
-    result = compare(repeats(1, 10, **rest) + repeats(2, 10.3, **rest), limits=limits)
+    runs = repeats(1, 10, **rest) + repeats(2, 10.3, **rest)
+    for each in runs:
+        each.add(Series("sink", "display", "throughput", "1/s", mean=30))
+        each.add(Series("path", "cam -> results", "latency", "ms")).add(10)
+    result = compare(runs, limits=limits)
     assert result.verdict == "regression"
-    assert [check.verdict for check in result.checks] == ["pass"] * 3
+    assert [check.verdict for check in result.checks] == ["pass"] * 4
