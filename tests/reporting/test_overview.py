@@ -143,10 +143,11 @@ def test_a_filter_leaves_out_the_problems_of_other_runs(mixed):
 
 def test_a_single_run_opens_with_its_own_diagnosis(sample_db):
     report = report_of(sample_db, {"model": "segmenter"})
-    headline, diagnosis, *_ = report.sections[0].blocks
+    headline, diagnosis, *charts = report.sections[0].blocks
     assert headline.title == "camera-b/412/model=segmenter/backlog"
     assert [stat.value for stat in headline.stats if stat.value.endswith("/s")]
     assert "infer_0" in diagnosis.items[0].text
+    assert diagnosis.items[0].links[0].target in [f"#{chart.id}" for chart in charts]
 
 
 def test_a_verdict_on_builds_whose_order_is_a_guess_says_so(lab):

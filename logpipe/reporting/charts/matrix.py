@@ -62,7 +62,7 @@ def sweep(matrix: Matrix, name: str, title: str) -> Plot | None:
             "fixedrange": True,
         }
     figure = ranking([matrix.columns[at].title for at in order], traces, above=True, **axes)
-    note = _winner(matrix, first) + " Green is the best of each panel."
+    note = " ".join([_winner(matrix, first), "Green is the best of each panel.", *matrix.caveats])
     if len(order) < len(matrix.columns):
         note += f" The best {len(order)} of {len(matrix.columns):,}."
     return Plot(f"matrix-{name}", title, figure, note=note.strip())
@@ -86,7 +86,7 @@ def table(matrix: Matrix, name: str, title: str) -> Table:
         ]
         rows.append([heading, *cells])
     headings = ["", *(column.title for column in matrix.columns)]
-    note = " ".join(["Under the best is how much worse the next is.", *matrix.caveats])
+    note = "Under the best is how much worse the next is."
     numbers = range(1, len(headings))
     wide = len(matrix.columns) > 4
     return Table(

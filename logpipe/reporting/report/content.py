@@ -91,14 +91,11 @@ class Report:
         return [first_screen.section(overview, self.names, self.featured, rest, db), *rest]
 
     def _views(self, runs: Sequence[str]) -> Iterator[tuple[str, list[Block]]]:
+        db, alone = self._database.path, len(self._runs) == 1
         for details in load_details(self._database, runs, self._top):
             run, workload = self._runs[details.name]
-            problems = self._problems.get(run.name, [])
-            findings = self._findings.get(run.name, [])
-            yield (
-                run.name,
-                run_view(run, workload, details, findings, problems, self._database.path),
-            )
+            findings, problems = self._findings[run.name], self._problems[run.name]
+            yield run.name, run_view(run, workload, details, findings, problems, db, alone=alone)
 
     def _newest_first(self) -> list[str]:
         """Order the runs by how likely they are to be opened: damaged ones, then by build."""

@@ -77,12 +77,17 @@ def run_view(
     findings: Sequence[Finding],
     problems: Sequence[Problem],
     db: Path,
+    *,
+    alone: bool,
 ) -> list[Block]:
+    """Build the view. A run that is `alone` in its report is the page itself."""
     charts = [block for chart in _CHARTS for block in chart(details)]
     items = [problem_item(each) for each in problems if each.severity != "info"]
     for each in findings:
-        block = evidence(each, charts)
-        links = [Link("Show", wording.run_link(run.name, block.id))] if block else []
+        links = []
+        if block := evidence(each, charts):
+            target = f"#{block.id}" if alone else wording.run_link(run.name, block.id)
+            links.append(Link("Show", target))
         items.append(Item(each.severity, TONES[each.severity], each.message, "", links, each.query))
     items += [problem_item(each) for each in problems if each.severity == "info"]
     note = f"The first {_MOST_ITEMS} of {len(items):,}." * (len(items) > _MOST_ITEMS)
