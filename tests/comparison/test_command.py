@@ -84,6 +84,7 @@ def test_json_and_csv_carry_the_numbers(lab, compare):
             "method": "single",
             "more_runs": 2,
             "cause": None,
+            "only_device": None,
         }
     ]
     assert [(row["layer"], row["delta_ms"]) for row in found["layers"]] == [
@@ -213,8 +214,11 @@ def test_labels_that_all_groups_share_are_left_out_of_their_titles(compare):
     assert "batch" not in shown
 
 
-@pytest.mark.parametrize(("build", "advised"), [(2, True), (1, False)])
-def test_the_label_that_keeps_a_source_unpaired_is_named(compare, build, advised):
-    runs = [run(1, 10), run(2, 10), run(1, 10, source="gna", model="a")]
-    result = compare([*runs, run(build, 10, source="gna", model="b")])
-    assert any("--ignore-label model" in each for each in result.warnings) == advised
+@pytest.mark.parametrize(
+    ("label", "build", "advised"),
+    [("threads", 2, True), ("threads", 1, False), ("model", 2, False)],
+)
+def test_the_label_that_keeps_a_source_unpaired_is_named(compare, label, build, advised):
+    runs = [run(1, 10), run(2, 10), run(1, 10, source="gna", **{label: "1"})]
+    result = compare([*runs, run(build, 10, source="gna", **{label: "2"})])
+    assert any(f"--ignore-label {label}" in each for each in result.warnings) == advised

@@ -91,6 +91,7 @@ def _row(test: _Test, family: int) -> MetricChange:
         elif estimate.method != "nights":  # repeats do not reduce the noise of a night
             runs = round(fmean([sample.n for pair in pairs for sample in pair]))
             more_runs = inference.more_runs(estimate, test.bound, runs, family)
+    on_one_device = len({cell.device for cell in test.cells}) == 1
     return MetricChange(
         source=measured.group.source,
         labels=measured.group.labels,
@@ -107,5 +108,5 @@ def _row(test: _Test, family: int) -> MetricChange:
         verdict=verdict,
         method=estimate.method,
         more_runs=more_runs,
-        only_device=test.cells[0].device if len({c.device for c in test.cells}) == 1 else None,
+        only_device=(test.cells[0].device or None) if on_one_device else None,
     )
