@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.options import Db, OutputFormat, PrintFormat, Where, filters
 from logpipe.cli.output import emit_rows, say
 from logpipe.defaults import STANDARD_INPUT
 from logpipe.errors import LogpipeError
@@ -23,7 +23,7 @@ def builds(
     ] = None,
     db: Db = None,
     where: Where = None,
-    style: OutputFormat = Format.table,
+    style: OutputFormat = PrintFormat.table,
 ) -> None:
     """List the builds, oldest first, or set their order.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli.options import Db, Format, Where, filters
+from logpipe.cli.options import Db, PrintFormat, Where, filters
 from logpipe.cli.output import emit_runs, say
 from logpipe.errors import LogpipeError, UsageError
 from logpipe.model.labels import checked_labels, parse_pairs
@@ -62,7 +62,7 @@ def forget(
     wanted = _required(where)
     with open_read_only(db) as database:
         runs = view(database, "runs", wanted)
-    emit_runs(runs, Format.table)
+    emit_runs(runs, PrintFormat.table)
     if not yes:
         print(f"Remove {counted(len(runs), 'run')}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from logpipe import text
-from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.options import Db, OutputFormat, PrintFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows
 from logpipe.rendering.tables import Column, plain
 
@@ -19,7 +19,7 @@ def frames(
     ] = None,
     db: Db = None,
     where: Where = None,
-    style: OutputFormat = Format.table,
+    style: OutputFormat = PrintFormat.table,
 ) -> None:
     """Show the slowest frames or inferences, each with its cause.
 
@@ -50,7 +50,7 @@ def frames(
     )
     empty = "None of these runs times each frame or inference."
     emit_rows(rows, columns, style, heading=lambda row: row["run"], if_empty=empty)
-    if not rows or style not in (Format.table, Format.markdown):
+    if not rows or style not in (PrintFormat.table, PrintFormat.markdown):
         return
     totals = [
         Column("name", "path"),

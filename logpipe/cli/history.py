@@ -1,11 +1,11 @@
 """`logpipe history`."""
 
-from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.options import Db, OutputFormat, PrintFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, say
 from logpipe.rendering.tables import Column, as_csv, as_markdown
 
 
-def history(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+def history(db: Db = None, where: Where = None, style: OutputFormat = PrintFormat.table) -> None:
     """Say since which build, on which device and in which layer something changed.
 
     Finds steps and slow drifts in every metric that `compare` judges. A suspect is a change in
@@ -23,11 +23,11 @@ def history(db: Db = None, where: Where = None, style: OutputFormat = Format.tab
     wanted = filters(where)
     with open_read_only(db) as database:
         found = find_history(database, wanted)
-    if style is Format.json:
+    if style is PrintFormat.json:
         emit_rows(text.records(found), (), style)
-    elif style is Format.csv:
+    elif style is PrintFormat.csv:
         emit(as_csv(text.records(found), text.KEYS))
-    elif found.causes and style is Format.table:
+    elif found.causes and style is PrintFormat.table:
         emit(text.terminal_table(found))
     elif found.causes:
         emit(as_markdown(text.table_rows(found), [Column("group", "runs of"), *text.COLUMNS]))

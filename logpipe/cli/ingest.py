@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from logpipe.cli.interrupt import raise_if_interrupted
-from logpipe.cli.options import Db, Format, OutputFormat
+from logpipe.cli.options import Db, OutputFormat, PrintFormat
 from logpipe.cli.output import command, emit_runs, say
 from logpipe.defaults import WAIT_SECONDS, database_path
 from logpipe.formats.options import OPTIONS, checked_options
@@ -60,7 +60,7 @@ def ingest(
         typer.Option(metavar="SECONDS", min=0, help="How long to wait for another ingest to end."),
     ] = WAIT_SECONDS,
     db: Db = None,
-    style: OutputFormat = Format.table,
+    style: OutputFormat = PrintFormat.table,
     **options: Any,
 ) -> None:
     """Read logs into the database.
@@ -93,7 +93,7 @@ def ingest(
             _observer=observer,
             **checked_options(options, as_flags=True),
         )
-    if dry_run or style is not Format.table:
+    if dry_run or style is not PrintFormat.table:
         emit_runs(result.runs, style, if_empty="No new runs.")
     _summarise(result, db, dry_run)
     about_logs = (each for each in result.problems if each["code"] != "unusable_model")

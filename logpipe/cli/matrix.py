@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from logpipe.cli.options import Db, Format, Group, OutputFormat, Where, filters
+from logpipe.cli.options import Db, Group, OutputFormat, PrintFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, say
 
 
@@ -18,7 +18,7 @@ def matrix(
     group: Group = None,
     db: Db = None,
     where: Where = None,
-    style: OutputFormat = Format.table,
+    style: OutputFormat = PrintFormat.table,
 ) -> None:
     """Set configurations side by side: latency, memory, start-up and the time of each block.
 
@@ -36,9 +36,9 @@ def matrix(
 
     with open_read_only(db) as database:
         tables = analysis.matrix(database, by, group=group, where=filters(where))
-    if style in (Format.json, Format.csv):
+    if style in (PrintFormat.json, PrintFormat.csv):
         emit_rows(analysis.as_rows(tables), (), style)
         for caveat in caveats(tables):
             say(caveat)
     else:
-        emit(render(tables, markdown=style is Format.markdown))
+        emit(render(tables, markdown=style is PrintFormat.markdown))

@@ -10,7 +10,7 @@ from logpipe.defaults import DATABASE
 from logpipe.model.labels import parse_pairs
 
 
-class Format(StrEnum):
+class PrintFormat(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -35,7 +35,7 @@ Group = Annotated[
         help="Add layers up: by op, by block, or by NAME=PATTERN[,PATTERN], which may be repeated.",
     ),
 ]
-OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+OutputFormat = Annotated[PrintFormat, typer.Option("--format", help="How to print the result.")]
 
 
 def filters(where: list[str] | None) -> dict[str, str]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from logpipe.cli.options import Format
+from logpipe.cli.options import PrintFormat
 from logpipe.rendering.tables import Column, Row, as_csv, as_json, as_markdown, as_terminal, wrapped
 from logpipe.text import for_terminal
 
@@ -29,22 +29,22 @@ def say(message: str) -> None:
 def emit_rows(
     rows: Sequence[Row],
     columns: Sequence[Column],
-    style: Format,
+    style: PrintFormat,
     *,
     heading: Callable[[Row], str] | None = None,
     heading_title: str = "run",
     if_empty: str = "No rows.",
 ) -> None:
     """Print rows. JSON and CSV have every key, unrounded; the others show `columns`."""
-    if style is Format.json:
+    if style is PrintFormat.json:
         emit(as_json(list(rows)))
     elif not rows:
-        if style is Format.csv:
+        if style is PrintFormat.csv:
             emit(as_csv([], getattr(rows, "columns", None) or [each.key for each in columns]))
         say(if_empty)
-    elif style is Format.csv:
+    elif style is PrintFormat.csv:
         emit(as_csv(rows, list(rows[0])))
-    elif style is Format.table:
+    elif style is PrintFormat.table:
         emit(as_terminal(rows, columns, heading))
     elif heading:
         headed = [{**row, "": heading(row)} for row in rows]
@@ -53,7 +53,7 @@ def emit_rows(
         emit(as_markdown(rows, columns))
 
 
-def emit_runs(runs: Sequence[Row], style: Format, if_empty: str = "No runs.") -> None:
+def emit_runs(runs: Sequence[Row], style: PrintFormat, if_empty: str = "No runs.") -> None:
     """Print runs, with each name on a line of its own so that it can be copied."""
     columns = [Column(key, key) for key in ("source", "status", "labels")]
     emit_rows(runs, columns, style, heading=lambda run: run["run"], if_empty=if_empty)

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from logpipe import text
-from logpipe.cli.options import Db, Format, OutputFormat, Where, filters
+from logpipe.cli.options import Db, OutputFormat, PrintFormat, Where, filters
 from logpipe.cli.output import emit, emit_rows, emit_runs
 from logpipe.rendering.tables import Column, plain, wrapped
 
 
-def runs(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+def runs(db: Db = None, where: Where = None, style: OutputFormat = PrintFormat.table) -> None:
     """List the stored runs.
 
     \b
@@ -20,7 +20,9 @@ def runs(db: Db = None, where: Where = None, style: OutputFormat = Format.table)
     emit_runs(_view("runs", db, where), style, if_empty="No runs are stored.")
 
 
-def utilization(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+def utilization(
+    db: Db = None, where: Where = None, style: OutputFormat = PrintFormat.table
+) -> None:
     """Show how busy or full cores, elements, queues, arenas and GNA were.
 
     \b
@@ -36,7 +38,7 @@ def utilization(db: Db = None, where: Where = None, style: OutputFormat = Format
     )
     rows = _view("utilization", db, where)
     bases: dict[str, str] = {}
-    if style is Format.table:  # a basis is long and often repeated, so it becomes a footnote
+    if style is PrintFormat.table:  # a basis is long and often repeated, so it becomes a footnote
         for row in rows:
             row["basis"] = bases.setdefault(row["basis"], f"[{len(bases) + 1}]")
     empty = "None of these runs measured a utilization."
@@ -45,7 +47,7 @@ def utilization(db: Db = None, where: Where = None, style: OutputFormat = Format
         emit(wrapped(f"{mark} {basis}", "    "))
 
 
-def problems(db: Db = None, where: Where = None, style: OutputFormat = Format.table) -> None:
+def problems(db: Db = None, where: Where = None, style: OutputFormat = PrintFormat.table) -> None:
     """List what was damaged, left out or skipped, worst first.
 
     \b

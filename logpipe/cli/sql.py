@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from logpipe.cli.interrupt import exiting_without_clean_up
-from logpipe.cli.options import Db, Format, OutputFormat
+from logpipe.cli.options import Db, OutputFormat, PrintFormat
 from logpipe.cli.output import emit, emit_rows, say
 from logpipe.defaults import STANDARD_INPUT
 from logpipe.rendering import tables
@@ -23,7 +23,7 @@ def sql(
         typer.Argument(metavar="QUERY", help="One read-only statement, or - for standard input."),
     ],
     db: Db = None,
-    style: OutputFormat = Format.table,
+    style: OutputFormat = PrintFormat.table,
 ) -> None:
     """Run read-only SQL on the views.
 
@@ -47,7 +47,7 @@ def sql(
         def fetch(count: int = _ROWS_AT_ONCE) -> list[Row]:
             return [dict(zip(names, row, strict=True)) for row in result.fetchmany(count)]
 
-        if style is Format.table:
+        if style is PrintFormat.table:
             _print_table(fetch(TERMINAL_ROWS + 1), names)
         else:
             all(map(emit, _pieces(fetch, names, style)))
@@ -58,22 +58,24 @@ def _print_table(rows: list[Row], names: Sequence[str]) -> None:
     if shown and tables.is_cramped(shown, columns):
         emit(tables.as_records(shown, columns))
     else:
-        emit_rows(shown, columns, Format.table)
+        emit_rows(shown, columns, PrintFormat.table)
     if len(rows) > len(shown):
         say(f"Only the first {TERMINAL_ROWS:,} rows are shown. --format csv gives them all.")
 
 
-def _pieces(fetch: Callable[[], list[Row]], names: Sequence[str], style: Format) -> Iterator[str]:
+def _pieces(
+    fetch: Callable[[], list[Row]], names: Sequence[str], style: PrintFormat
+) -> Iterator[str]:
     """Yield the output a few thousand lines at a time."""
     first = fetch()
     rest: Iterable[list[Row]] = iter(fetch, [])
-    if style is Format.json:
+    if style is PrintFormat.json:
         text = tables.as_json(first)
         for rows in rest:
             yield text.removesuffix("\n]") + ","
             text = tables.as_json(rows).removeprefix("[\n")
         yield text
-    elif style is Format.csv:
+    elif style is PrintFormat.csv:
         yield tables.as_csv(first, names)
         header = len(tables.as_csv([], names)) + 1
         yield from (tables.as_csv(rows, names)[header:] for rows in rest)

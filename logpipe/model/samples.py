@@ -28,7 +28,7 @@ class _Spilled:
 
 
 @dataclass(slots=True)
-class _Column:
+class _SampleArray:
     """The times or the values of a chunk. Each is `(raw + shift) / divisor`."""
 
     raw: Floats | _Spilled
@@ -45,8 +45,8 @@ class _Column:
     def end(self, which: Literal[0, -1]) -> float:
         return (self.raw.item(which) + self.shift) / self.divisor
 
-    def changed(self, shift: float, divisor: float) -> "_Column":
-        return _Column(self.raw, self.shift + shift * self.divisor, self.divisor * divisor)
+    def changed(self, shift: float, divisor: float) -> "_SampleArray":
+        return _SampleArray(self.raw, self.shift + shift * self.divisor, self.divisor * divisor)
 
 
 class Samples:
@@ -57,7 +57,9 @@ class Samples:
 
     __slots__ = ("_chunks", "rows")
 
-    def __init__(self, chunks: Iterable[tuple[_Column, _Column]] = (), rows: int = 0) -> None:
+    def __init__(
+        self, chunks: Iterable[tuple[_SampleArray, _SampleArray]] = (), rows: int = 0
+    ) -> None:
         self._chunks = list(chunks)
         self.rows = rows
 
@@ -180,7 +182,9 @@ class SampleSink:
 
 
 def _one_chunk(times: Floats | _Spilled, values: Floats | _Spilled) -> Samples:
-    return Samples([(_Column(times), _Column(values))] if values.size else (), values.size)
+    return Samples(
+        [(_SampleArray(times), _SampleArray(values))] if values.size else (), values.size
+    )
 
 
 def extend_each(earlier: dict[K, Samples], later: Mapping[K, Samples]) -> None:

@@ -70,7 +70,7 @@ class Tree(Block):
     branches: Sequence[Branch]
 
 
-class Link(NamedTuple):
+class Hyperlink(NamedTuple):
     text: str
     target: str
 
@@ -82,7 +82,7 @@ class Item(NamedTuple):
     tone: Tone
     text: str
     about: str = ""
-    links: Sequence[Link] = ()
+    links: Sequence[Hyperlink] = ()
     sql: str = ""
 
 
@@ -108,7 +108,7 @@ class Headline(Block):
     tone: Tone = ""
     lines: Sequence[str] = ()
     stats: Sequence[Stat] = ()
-    links: Sequence[Link] = ()
+    links: Sequence[Hyperlink] = ()
     command: str = ""  # gives the same answer, or more of it, in a terminal
 
 

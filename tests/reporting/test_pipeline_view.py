@@ -2,7 +2,7 @@
 
 import pytest
 
-from logpipe.analysis.run_details.pipeline import Link
+from logpipe.analysis.run_details.pipeline import LinkRate
 from logpipe.reporting.charts.pipeline import arrange
 from tests.reporting.stores import by_id, report_of
 from tests.support import ROOT, Lab
@@ -20,7 +20,7 @@ def views(tmp_path_factory):
 
 
 def places(*links):
-    return arrange([Link(*link, None, None, "stats") for link in links])
+    return arrange([LinkRate(*link, None, None, "stats") for link in links])
 
 
 def test_branches_get_columns_and_a_join_lies_under_both():

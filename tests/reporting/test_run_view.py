@@ -106,7 +106,7 @@ def test_top_layers_keep_equal_names_apart_and_say_what_is_left_out(details, vie
     ranked = [(row.name, row.ms, row.share) for row in details["equal names"].layers.rows]
     assert ranked == [("conv", 5, 0.5), ("conv", 2, 0.2), ("fc", 2, 0.2), ("pool", 1, 0.1)]
     slowest = views["equal names"]["time"]
-    assert slowest.figure["layout"]["yaxis"]["ticktext"] == ["conv #2", "conv #0", "fc"]
+    assert slowest.figure["layout"]["yaxis"]["ticktext"] == ["conv #2", "conv #1", "fc"]
     assert "These 3 of 4 take 90.0%" in slowest.note
 
 

@@ -19,24 +19,24 @@ _DEEPEST = 24
 
 
 @dataclass(frozen=True)
-class Block:
+class ModelBlock:
     """A scope of the model, with all its repeats."""
 
     path: tuple[str, ...]
     time: float
     layers: tuple[str, ...]
-    children: tuple["Block", ...] = field(default=(), repr=False)  # largest first
+    children: tuple["ModelBlock", ...] = field(default=(), repr=False)  # largest first
 
     @property
     def name(self) -> str:
         return "/".join(self.path)
 
 
-def block_tree(times: Mapping[str, float], *, fold: bool = True) -> Block:
+def block_tree(times: Mapping[str, float], *, fold: bool = True) -> ModelBlock:
     """Arrange layers, given as time by name, in a tree. The root has the empty path."""
     scopes = {name: names.scopes(name)[:_DEEPEST] for name in times}
 
-    def build(path: tuple[str, ...], layers: list[str]) -> Block:
+    def build(path: tuple[str, ...], layers: list[str]) -> ModelBlock:
         depth = len(path)
         repeats: dict[str, list[str]] = defaultdict(list)
         for layer in layers:
@@ -48,7 +48,9 @@ def block_tree(times: Mapping[str, float], *, fold: bool = True) -> Block:
             for own in repeats.values()
         ]
         children.sort(key=lambda child: (-child.time, child.path))
-        return Block(path, sum(times[layer] for layer in layers), tuple(layers), tuple(children))
+        return ModelBlock(
+            path, sum(times[layer] for layer in layers), tuple(layers), tuple(children)
+        )
 
     return build((), list(times))
 
@@ -69,7 +71,7 @@ def find_blocks(times: Mapping[str, float]) -> dict[str, str]:
     return assigned
 
 
-def _open(root: Block) -> list[Block]:
+def _open(root: ModelBlock) -> list[ModelBlock]:
     """Replace the largest block by its children until the time is spread. Largest come first."""
     blocks = list(root.children)
     while True:
@@ -83,7 +85,7 @@ def _open(root: Block) -> list[Block]:
         blocks = [block for block in blocks if block is not opened] + _sub_blocks(opened)
 
 
-def _sub_blocks(block: Block) -> list[Block]:
+def _sub_blocks(block: ModelBlock) -> list[ModelBlock]:
     """List a block's parts, looking through scopes that hold only one. A lone part is none."""
     inside = {layer for child in block.children for layer in child.layers}
     own = tuple(layer for layer in block.layers if layer not in inside)
@@ -91,7 +93,7 @@ def _sub_blocks(block: Block) -> list[Block]:
         return _sub_blocks(block.children[0])
     if own and block.children:  # layers that are named like the scope itself
         time = block.time - sum(child.time for child in block.children)
-        return [*block.children, Block(block.path, time, own)]
+        return [*block.children, ModelBlock(block.path, time, own)]
     return list(block.children)
 
 

@@ -59,7 +59,7 @@ def load_parts(database: Database, sets: Sequence[Sequence[str]]) -> list[list[P
 def unjoined_models(database: Database) -> list[str]:
     """Say of each model file that fits none of its runs why that is."""
     if not database.value("SELECT count(*) FROM _logpipe.models"):
-        return []  # which spares the planning of the matching rules
+        return []  # which avoids planning the matching rules
     sql = "SELECT path || ': ' || message FROM _logpipe.model_problems ORDER BY path"
     return [note for (note,) in database.execute(sql)]
 

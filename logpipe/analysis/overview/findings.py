@@ -24,7 +24,7 @@ FINDINGS = """
     ORDER BY severity = 'warning' DESC, weight DESC, run, code, subject"""
 
 
-class Problem(NamedTuple):
+class ProblemRow(NamedTuple):
     run: str | None
     path: str
     line: int | None

@@ -10,7 +10,7 @@ from logpipe.analysis.history.check import check_newest
 from logpipe.analysis.history.result import Change, History, Trend
 from logpipe.analysis.history.search import find_history
 from logpipe.analysis.overview import findings, fleet
-from logpipe.analysis.overview.findings import Diagnosis, Finding, Problem
+from logpipe.analysis.overview.findings import Diagnosis, Finding, ProblemRow
 from logpipe.analysis.overview.sweeps import Sweep, sweeps
 from logpipe.analysis.overview.workloads import Workload, workloads
 from logpipe.analysis.results import Result, fetch
@@ -29,7 +29,7 @@ class Overview:
     workloads: list[Workload]
     findings: Result[Finding]  # the most important first
     diagnoses: list[Diagnosis]
-    problems: Result[Problem]  # the worst first
+    problems: Result[ProblemRow]  # the worst first
     slots: dict[tuple[str | None, str | None], fleet.Slot]  # by device and build
     sweeps: list[Sweep]
     history: History
@@ -57,7 +57,7 @@ def load_overview(database: Database, where: Where | None) -> Overview:
         workloads=grouped,
         findings=found,
         diagnoses=findings.diagnoses(found.rows, [run for each in grouped for run in each.current]),
-        problems=fetch(database, Problem, findings.PROBLEMS, chosen),
+        problems=fetch(database, ProblemRow, findings.PROBLEMS, chosen),
         slots=fleet.slots(grouped, history.changes, positions),
         sweeps=list(islice(sweeps(database, grouped, positions), MOST_SWEEPS)),
         history=history,

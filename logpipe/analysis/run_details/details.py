@@ -21,22 +21,22 @@ class RunDetails:
     slices: int  # into which a long series was cut
     among_first: bool  # early enough in a long list of runs to be worth a line for every layer
     slow_frames: Sequence[Frame]
-    layers: Result[time.Layer]
-    operators: Result[time.Operator]
-    parts: Result[time.Part]
+    layers: Result[time.RankedLayer]
+    operators: Result[time.OperatorTime]
+    parts: Result[time.WorkPart]
     phases: Result[time.Phase]
-    paths: Result[time.Path]
+    paths: Result[time.PathLatency]
     histogram: Result[time.Bin]
     layer_memory: Result[memory.LayerMemory]
     arena: Result[memory.Arena]
-    tensors: Result[memory.Tensor]
+    tensors: Result[memory.TensorLife]
     resources: Result[hardware.Resource]
     utterances: Result[hardware.Utterances]
     other_measures: Result[hardware.Measure]
-    lines: Result[timeline.Line]
-    links: Result[pipeline.Link]
+    lines: Result[timeline.ThinnedSeries]
+    links: Result[pipeline.LinkRate]
     drops: Result[pipeline.Drop]
-    peak_tensors: Result[memory.PeakTensor]
+    peak_tensors: Result[memory.TensorAtPeak]
 
 
 def load_details(database: Database, runs: Sequence[str], top: int) -> Iterator[RunDetails]:
@@ -45,22 +45,22 @@ def load_details(database: Database, runs: Sequence[str], top: int) -> Iterator[
         return
     slices = timeline.slices_for(database, among(runs))
     queries: dict[str, tuple[Callable[..., Any], str]] = {
-        "layers": (time.Layer, time.LAYERS),
-        "operators": (time.Operator, time.OPERATORS),
-        "parts": (time.Part, time.PARTS),
+        "layers": (time.RankedLayer, time.LAYERS),
+        "operators": (time.OperatorTime, time.OPERATORS),
+        "parts": (time.WorkPart, time.PARTS),
         "phases": (time.Phase, time.PHASES),
-        "paths": (time.Path, time.PATHS),
+        "paths": (time.PathLatency, time.PATHS),
         "histogram": (time.Bin, time.HISTOGRAM),
         "layer_memory": (memory.LayerMemory, memory.LAYERS),
         "arena": (memory.Arena, memory.ARENA),
-        "tensors": (memory.Tensor, memory.TENSORS),
+        "tensors": (memory.TensorLife, memory.TENSORS),
         "resources": (hardware.Resource, hardware.RESOURCES),
         "utterances": (hardware.Utterances, hardware.UTTERANCES),
         "other_measures": (hardware.Measure, hardware.OTHER_MEASURES),
-        "links": (pipeline.Link, pipeline.LINKS),
+        "links": (pipeline.LinkRate, pipeline.LINKS),
         "drops": (pipeline.Drop, pipeline.DROPS),
-        "peak_tensors": (memory.PeakTensor, memory.PEAK_TENSORS),
-        "lines": (timeline.Line, timeline.lines_sql(slices)),
+        "peak_tensors": (memory.TensorAtPeak, memory.PEAK_TENSORS),
+        "lines": (timeline.ThinnedSeries, timeline.lines_sql(slices)),
     }
     series = database.value(f"SELECT count(*) FROM measures WHERE {among(runs)}")
     size = 1 + len(runs) * _BATCH_SERIES // max(series, _BATCH_SERIES)

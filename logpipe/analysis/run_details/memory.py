@@ -41,7 +41,7 @@ ARENA = f"""{_PEAK}
     JOIN peak USING (run, dump)"""
 
 
-class Tensor(NamedTuple):
+class TensorLife(NamedTuple):
     id: int
     name: str | None
     first_step: int
@@ -63,7 +63,7 @@ TENSORS = f"""{_PEAK}
     ORDER BY run, at_peak DESC, size_bytes DESC, tensor"""
 
 
-class PeakTensor(NamedTuple):
+class TensorAtPeak(NamedTuple):
     id: int
     name: str | None
     size_bytes: int

@@ -11,7 +11,7 @@ SLOW = 1.25  # times its path's median latency; a frame under that is not marked
 MOST_SLOW_FRAMES = 5
 
 
-class Link(NamedTuple):
+class LinkRate(NamedTuple):
     upstream: str
     downstream: str
     buffers: int | None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Layer(NamedTuple):
+class RankedLayer(NamedTuple):
     name: str
     kind: str
     position: int | None
@@ -19,7 +19,7 @@ LAYERS = """
     ORDER BY run, rank"""
 
 
-class Operator(NamedTuple):
+class OperatorTime(NamedTuple):
     op_type: str
     ms: float | None
     share: float
@@ -48,7 +48,7 @@ PHASES = """
     ORDER BY ALL"""
 
 
-class Path(NamedTuple):
+class PathLatency(NamedTuple):
     name: str
     passes: int | None
     min_ms: float | None
@@ -98,7 +98,7 @@ HISTOGRAM = """
     ORDER BY run, middle_ms NULLS LAST"""
 
 
-class Part(NamedTuple):
+class WorkPart(NamedTuple):
     """A kind of work in an inference, such as copies, or the time that no layer accounts for."""
 
     name: str

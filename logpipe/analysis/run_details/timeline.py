@@ -32,7 +32,7 @@ _LINES = f"""
         QUALIFY line <= {LINES}"""
 
 
-class Line(NamedTuple):
+class ThinnedSeries(NamedTuple):
     kind: str
     metric: str
     unit: str

@@ -32,22 +32,22 @@ _WITH_POINT = _spelling(".", ",")
 _WITH_COMMA = _spelling(",", ".")
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     line: int
     cells: list[str]  # without the blanks around them
     whole: bool  # False if its last cell may be cut: no line end, or a quote that never closes
 
 
 @dataclass
-class Table:
+class CsvTable:
     """A header, and the rows from there to the next header or the end."""
 
     line: int
     delimiter: str
     columns: list[str]  # each as its `key`
-    rows: list[Row]
+    rows: list[CsvRow]
 
-    def named(self, row: Row) -> dict[str, str]:
+    def named(self, row: CsvRow) -> dict[str, str]:
         """Return the row's cells by column. Those that it lacks are empty."""
         return dict.fromkeys(self.columns, "") | dict(zip(self.columns, row.cells, strict=False))
 
@@ -67,7 +67,7 @@ def is_formula_error(cell: str) -> bool:
     return (cell.startswith("#") and cell.endswith(("?", "!"))) or cell.startswith("Err:")
 
 
-def split_rows(lines: Sequence[Line], delimiter: str) -> Iterator[Row]:
+def split_rows(lines: Sequence[Line], delimiter: str) -> Iterator[CsvRow]:
     """Yield the rows that hold anything. A quoted cell may span lines."""
     # Only a quote that never closes can swallow the extra, empty line.
     texts = [*(line.text + "\n" for line in lines), "\n"]
@@ -79,7 +79,7 @@ def split_rows(lines: Sequence[Line], delimiter: str) -> Iterator[Row]:
             cells = ["?"]
         if any(cells):
             closed = reader.line_num <= len(lines)
-            yield Row(lines[first].number, cells, closed and lines[reader.line_num - 1].whole)
+            yield CsvRow(lines[first].number, cells, closed and lines[reader.line_num - 1].whole)
 
 
 def header_delimiter(text: str, required: Collection[str]) -> str | None:
@@ -94,7 +94,7 @@ def header_delimiter(text: str, required: Collection[str]) -> str | None:
     return None
 
 
-def read_tables(lines: Iterable[Line], required: Collection[str]) -> list[Table]:
+def read_tables(lines: Iterable[Line], required: Collection[str]) -> list[CsvTable]:
     """Read every table whose header has these column keys, skipping the lines above the first."""
     found: list[tuple[str, list[Line]]] = []
     for line in lines:
@@ -109,7 +109,7 @@ def read_tables(lines: Iterable[Line], required: Collection[str]) -> list[Table]
         if not set(columns).issuperset(required):  # a stray quote swallowed some headings
             columns = [key(cell) for cell in own[0].text.split(delimiter)]
             rows = list(split_rows(own[1:], delimiter))
-        tables.append(Table(header.line, delimiter, columns, rows))
+        tables.append(CsvTable(header.line, delimiter, columns, rows))
     return tables
 
 

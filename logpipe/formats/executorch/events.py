@@ -8,7 +8,7 @@ from logpipe.formats import limits
 from logpipe.formats.api import File
 from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import read_lines
-from logpipe.formats.common.spreadsheet import Numbers, Table, boolean, read_tables
+from logpipe.formats.common.spreadsheet import CsvTable, Numbers, boolean, read_tables
 
 _LANDMARKS = Landmarks(
     "[│|] +[│|] event_block_name|╒═",
@@ -48,7 +48,7 @@ def read_event_tables(file: File) -> Iterator[EventTable]:
         yield _events(file.path, table)
 
 
-def _events(path: str, table: Table) -> EventTable:
+def _events(path: str, table: CsvTable) -> EventTable:
     columns = {named[1]: named for each in table.columns if (named := _FIGURE.fullmatch(each))}
     if "avg" not in columns:
         return EventTable(table.line, "")

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 
 from logpipe.formats.common import spreadsheet
 from logpipe.formats.common.lines import Line
-from logpipe.formats.common.spreadsheet import Numbers, Row, Table, key, read_tables, split_rows
+from logpipe.formats.common.spreadsheet import (
+    CsvRow,
+    CsvTable,
+    Numbers,
+    key,
+    read_tables,
+    split_rows,
+)
 from logpipe.formats.openvino.layers import STATUSES, CounterRow, LayerTable
 from logpipe.formats.openvino.summary import ReportSummary, Section, SummaryEntry, summarise
 
@@ -26,7 +33,7 @@ _RUINED = (
     "Ingest the console output of -pc instead."
 )
 
-_NamedRows = list[tuple[Row, dict[str, str]]]
+_NamedRows = list[tuple[CsvRow, dict[str, str]]]
 
 
 def is_section(text: str) -> bool:
@@ -92,10 +99,10 @@ def read_layer_tables(path: str, lines: Sequence[Line]) -> list[LayerTable]:
     return found
 
 
-def _rows_and_totals(table: Table) -> tuple[_NamedRows, list[Row]]:
+def _rows_and_totals(table: CsvTable) -> tuple[_NamedRows, list[CsvRow]]:
     """Separate the layers' rows from the totals, which sorting in a spreadsheet moves anywhere."""
     rows: _NamedRows = []
-    totals: list[Row] = []
+    totals: list[CsvRow] = []
     for row in table.rows:
         cells = table.named(_with_whole_name(table, row))
         is_total = cells["layername"].lower() == "total" and not cells["execstatus"]
@@ -107,7 +114,7 @@ def _rows_and_totals(table: Table) -> tuple[_NamedRows, list[Row]]:
 
 
 def _unshuffled(
-    path: str, table: Table, rows: _NamedRows, totals: list[Row], numbers: Numbers
+    path: str, table: CsvTable, rows: _NamedRows, totals: list[CsvRow], numbers: Numbers
 ) -> list[LayerTable]:
     """Separate the rows of several requests' tables that were sorted into one."""
     dealt: dict[int, _NamedRows] = defaultdict(list)
@@ -123,7 +130,7 @@ def _unshuffled(
     return tables
 
 
-def _with_whole_name(table: Table, row: Row) -> Row:
+def _with_whole_name(table: CsvTable, row: CsvRow) -> CsvRow:
     """Names are not quoted, so one that holds the delimiter spills over: find its status."""
     if table.columns[:2] == ["layername", "execstatus"]:
         for index in range(len(row.cells) - 1, 1, -1):
@@ -135,9 +142,9 @@ def _with_whole_name(table: Table, row: Row) -> Row:
 
 def _layers(
     path: str,
-    table: Table,
+    table: CsvTable,
     rows: _NamedRows,
-    total: Row | None,
+    total: CsvRow | None,
     numbers: Numbers,
 ) -> LayerTable:
     layers = LayerTable(path, table.line, closed=total is not None)
@@ -166,7 +173,7 @@ def _layers(
     return layers
 
 
-def _spills(table: Table, row: Row, cells: dict[str, str]) -> bool:
+def _spills(table: CsvTable, row: CsvRow, cells: dict[str, str]) -> bool:
     """Tell whether it has more cells than headings, as when a decimal comma splits a number."""
     return any(row.cells[len(table.columns) + cells["layername"].count(table.delimiter) :])
 

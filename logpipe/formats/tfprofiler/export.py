@@ -3,7 +3,7 @@
 from logpipe.formats.api import ParseContext
 from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import read_lines
-from logpipe.formats.common.spreadsheet import Numbers, Row, Table, boolean, key, read_tables
+from logpipe.formats.common.spreadsheet import CsvRow, CsvTable, Numbers, boolean, key, read_tables
 from logpipe.formats.tfprofiler.results import DELEGATES, Figures, add_run, whole_number
 from logpipe.model.problems import Code, InputRejected, Problem
 
@@ -40,7 +40,7 @@ def read(context: ParseContext) -> None:
             _add_row(context, line, row, numbers, place if len(reports) > 1 else None)
 
 
-def _usable_rows(context: ParseContext, table: Table) -> list[tuple[int, dict[str, str]]]:
+def _usable_rows(context: ParseContext, table: CsvTable) -> list[tuple[int, dict[str, str]]]:
     if not table.rows:
         message = "a TFProfiler header with no row below it. Export the report again."
         context.note(Problem(Code.EMPTY_TRACE, message, line=table.line))
@@ -69,7 +69,7 @@ def _usable_rows(context: ParseContext, table: Table) -> list[tuple[int, dict[st
     return usable
 
 
-def _fits(row: Row, table: Table, width: int) -> bool:
+def _fits(row: CsvRow, table: CsvTable, width: int) -> bool:
     """A lost or an added delimiter would put numbers under the wrong headings."""
     return len(row.cells) >= width and not any(row.cells[len(table.columns) :])
 

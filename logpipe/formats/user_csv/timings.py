@@ -11,7 +11,7 @@ from logpipe.formats import limits
 from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.prefixes import UNNAMED
-from logpipe.formats.common.spreadsheet import Numbers, Row, split_rows
+from logpipe.formats.common.spreadsheet import CsvRow, Numbers, split_rows
 from logpipe.formats.user_csv.header import HEADER_LINES, TimeColumn, find_header
 from logpipe.model.problems import Code, InputRejected
 from logpipe.model.runs import Run
@@ -107,11 +107,11 @@ def _add_run(context: ParseContext, table: _TimingTable) -> None:
         run.note(Code.ASSUMED, message)
 
 
-def _data_rows(run: Run, table: _TimingTable) -> list[Row]:
+def _data_rows(run: Run, table: _TimingTable) -> list[CsvRow]:
     """Leave out comments, a spreadsheet's summary rows, and rows with too few or too many cells."""
     headed = max(each.place for each in table.columns if each.heading)
     timed = max(each.place for each in table.columns if each.ms_per_unit)
-    rows: list[Row] = []
+    rows: list[CsvRow] = []
     for row in split_rows(table.lines, table.delimiter):
         cells = row.cells
         if cells[0].startswith("#") or _SUMMARY.fullmatch(cells[0]):
@@ -128,7 +128,7 @@ def _data_rows(run: Run, table: _TimingTable) -> list[Row]:
     return rows
 
 
-def _is_cut(cell: str, rows: Sequence[Row], place: int) -> bool:
+def _is_cut(cell: str, rows: Sequence[CsvRow], place: int) -> bool:
     """Tell whether a number with no line end after it has fewer digits than all those above it."""
     above = [row.cells[place] for row in rows[-100:]]
     return bool(above) and _digits(cell) < min(map(_digits, above))
@@ -140,7 +140,7 @@ def _digits(cell: str) -> tuple[int, int]:
 
 
 def _read_times(
-    run: Run, path: str, rows: Sequence[Row], columns: Sequence[TimeColumn]
+    run: Run, path: str, rows: Sequence[CsvRow], columns: Sequence[TimeColumn]
 ) -> dict[TimeColumn, Floats]:
     """Read each column in ms, with NaN where a cell holds no number."""
     cells = {row.cells[each.place]: row.line for row in reversed(rows) for each in columns}

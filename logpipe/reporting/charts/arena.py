@@ -6,7 +6,7 @@ from typing import Any
 
 from logpipe import text
 from logpipe.analysis.run_details.details import RunDetails
-from logpipe.analysis.run_details.memory import LayerMemory, Tensor
+from logpipe.analysis.run_details.memory import LayerMemory, TensorLife
 from logpipe.rendering import theme
 from logpipe.rendering.blocks import Cell, Plot, Table
 from logpipe.reporting.charts.shapes import bar, unit_for, vertical_line
@@ -151,9 +151,9 @@ def _last_step(run: RunDetails) -> int:
 
 
 @lru_cache(maxsize=64)  # the runs of one model have the same tensors
-def _floors(tensors: tuple[Tensor, ...]) -> dict[Tensor, int]:
+def _floors(tensors: tuple[TensorLife, ...]) -> dict[TensorLife, int]:
     """Give each tensor the lowest height at which it covers none before it."""
-    floors: dict[Tensor, int] = {}
+    floors: dict[TensorLife, int] = {}
     for tensor in tensors:
         taken = sorted(
             (floor, floor + other.size_bytes)

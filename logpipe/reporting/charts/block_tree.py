@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from logpipe import text
-from logpipe.analysis.layers.blocks import Block, block_tree
+from logpipe.analysis.layers.blocks import ModelBlock, block_tree
 from logpipe.analysis.run_details.details import RunDetails
 from logpipe.rendering.blocks import Branch, Tree
 from logpipe.reporting.charts.layers import amount_and_share
@@ -31,10 +31,14 @@ def tree(run: RunDetails) -> Iterator[Tree]:
     yield Tree("blocks", "Time by block", branches, note=note, sql=run.layers.sql)
 
 
-def _parts(block: Block, shares: Mapping[str, float], times: Mapping[str, float]) -> list[Branch]:
+def _parts(
+    block: ModelBlock, shares: Mapping[str, float], times: Mapping[str, float]
+) -> list[Branch]:
     """List a block's sub-blocks and its own layers, the slowest first."""
     inside = {layer for child in block.children for layer in child.layers}
-    own = [Block((name,), shares[name], (name,)) for name in block.layers if name not in inside]
+    own = [
+        ModelBlock((name,), shares[name], (name,)) for name in block.layers if name not in inside
+    ]
     parts = sorted([*block.children, *own], key=lambda part: -part.time)
     small = [part for part in parts[1:] if part.time < _SMALLEST]
     small = small if len(small) > 1 else []

@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 
 from logpipe import text
 from logpipe.analysis.run_details.details import RunDetails
-from logpipe.analysis.run_details.time import Layer
+from logpipe.analysis.run_details.time import RankedLayer
 from logpipe.rendering import theme
 from logpipe.rendering.blocks import Plot
 from logpipe.reporting.charts.layers import amount_and_share
@@ -59,11 +59,11 @@ def _lanes_by_type(run: RunDetails) -> dict[str | None, str]:
     return {op_type: own.pop() for op_type, own in lanes.items() if len(own) == 1}
 
 
-def _types(layers: list[Layer]) -> str:
+def _types(layers: list[RankedLayer]) -> str:
     return text.listed(list(dict.fromkeys(row.op_type or row.name for row in layers)), 4)
 
 
-def _cost(layers: list[Layer]) -> str:
+def _cost(layers: list[RankedLayer]) -> str:
     times = [row.ms for row in layers if row.ms is not None]
     ms = text.milliseconds(sum(times) if times else None)
     return amount_and_share(ms, sum(row.share for row in layers))

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from logpipe import text
-from logpipe.analysis.layers.names import is_number
+from logpipe.analysis.layers.names import is_number, titles
 from logpipe.analysis.run_details.details import RunDetails
-from logpipe.analysis.run_details.time import Layer, Operator, Part
+from logpipe.analysis.run_details.time import OperatorTime, RankedLayer, WorkPart
 from logpipe.rendering import theme
 from logpipe.rendering.blocks import Plot
 from logpipe.reporting.charts.shapes import PERCENT, bar, ranking, unit_for
@@ -45,7 +45,8 @@ def by_time(run: RunDetails) -> Iterator[Plot]:
         note = "The log counts cycles or ticks, so only shares are known. "
     else:
         note = f"Times are per {'buffer' if noun == 'element' else 'pass'}. "
-    names = _names([(_with_type(row), row.position) for row in rows])
+    titled = _titles(run.layers.rows)
+    names = [_with_type(row._replace(name=titled[row.name, row.position])) for row in rows]
     figure = ranking(names, traces, room=_ROOM, xaxis=theme.axis(f"share of {noun} time (%)"))
     note += _rest(rows, len(run.layers.rows))
     yield Plot("time", f"Slowest {noun}s", figure, note=note, sql=run.layers.sql)
@@ -97,7 +98,8 @@ def by_phase(run: RunDetails) -> Iterator[Plot]:
             )
             traces.append(bars)
     axis = theme.axis(unit.title("time per pass"))
-    figure = ranking(_names(layers), traces, xaxis=axis, barmode="stack")
+    titled = _titles(run.layers.rows)
+    figure = ranking([titled[each] for each in layers], traces, xaxis=axis, barmode="stack")
     yield Plot("phases", "Slowest layers by phase", figure, sql=run.phases.sql)
 
 
@@ -116,7 +118,8 @@ def by_memory(run: RunDetails) -> Iterator[Plot]:
         what, note = "memory", "The memory that the log credits to each layer, and its share."
     else:
         what, note = "live tensors", "Bytes live at the layer's step, and their share of the arena."
-    names = _names([(row.name, row.step) for row in rows])
+    uses = Counter(row.name for row in rows if row.step is not None)
+    names = [f"{row.name} (step {row.step})" if uses[row.name] > 1 else row.name for row in rows]
     figure = ranking(names, [bars], room=_ROOM + 8, xaxis=theme.axis(unit.title(what)))
     title = "Largest layers by memory"
     yield Plot("layer-memory", title, figure, note=note, sql=run.layer_memory.sql)
@@ -128,7 +131,7 @@ def amount_and_share(amount: str, share: float | None) -> str:
 
 
 def _share_bars(
-    rows: Mapping[int, Layer | Operator | Part],
+    rows: Mapping[int, RankedLayer | OperatorTime | WorkPart],
     names: Sequence[tuple[str | None, ...]],
     colour: str,
 ) -> theme.Trace:
@@ -138,22 +141,24 @@ def _share_bars(
     return bar(rows, shares, colour, text=values, hovertext=tips)
 
 
-def _with_type(layer: Layer) -> str:
+def _with_type(layer: RankedLayer) -> str:
     """Add its operator to a name that is only a number, such as `node 16`."""
     unnamed = is_number(layer.name) and layer.op_type and layer.op_type not in layer.name
     return f"{layer.name} ({layer.op_type})" if unnamed else layer.name
 
 
-def _names(layers: Sequence[tuple[str, int | None]]) -> list[str]:
-    """Add their place in the graph to names that repeat."""
-    uses = Counter(name for name, _ in layers)
-    return [
-        f"{name} #{position}" if uses[name] > 1 and position is not None else name
-        for name, position in layers
-    ]
+def _titles(layers: Sequence[RankedLayer]) -> dict[tuple[str, int | None], str]:
+    """Number the layers that share a name in the order of the graph, by name and position."""
+    seen: Counter[str] = Counter()
+    keys = {}
+    for layer in sorted(layers, key=lambda layer: layer.position or 0):
+        seen[layer.name] += 1
+        keys[layer.name, layer.position] = layer.name, seen[layer.name]
+    titled = titles(keys.values())
+    return {place: titled[key] for place, key in keys.items()}
 
 
-def _rest(shown: Sequence[Layer | Operator], count: int) -> str:
+def _rest(shown: Sequence[RankedLayer | OperatorTime], count: int) -> str:
     if len(shown) == count:
         return ""
     return f"These {len(shown)} of {count:,} take {text.percent(sum(r.share for r in shown))}."

@@ -6,7 +6,7 @@ from typing import Any
 
 from logpipe import text
 from logpipe.analysis.run_details.details import RunDetails
-from logpipe.analysis.run_details.pipeline import Link
+from logpipe.analysis.run_details.pipeline import LinkRate
 from logpipe.rendering import labels, theme
 from logpipe.rendering.blocks import Plot
 
@@ -58,7 +58,7 @@ def graph(run: RunDetails) -> Iterator[Plot]:
     yield Plot("pipeline", "Pipeline", figure, note=note, sql=run.links.sql, narrow=narrow)
 
 
-def arrange(links: Sequence[Link]) -> dict[str, Place]:
+def arrange(links: Sequence[LinkRate]) -> dict[str, Place]:
     """Put each element under all that feed it, and give each branch a column of its own."""
     feeds: dict[str, list[str]] = defaultdict(list)
     for link in links:
@@ -104,7 +104,7 @@ def _route(start: Place, end: Place, taken: set[Place]) -> list[tuple[float, flo
 
 
 def _rates(
-    run: RunDetails, links: Sequence[Link], routes: Sequence[list[tuple[float, float]]]
+    run: RunDetails, links: Sequence[LinkRate], routes: Sequence[list[tuple[float, float]]]
 ) -> Iterator[dict[str, Any]]:
     drops = {drop.element: drop for drop in run.drops.rows}
     for link, route in zip(links, routes, strict=True):

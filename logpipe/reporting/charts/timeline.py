@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logpipe.analysis.run_details.details import RunDetails
-from logpipe.analysis.run_details.timeline import Line
+from logpipe.analysis.run_details.timeline import ThinnedSeries
 from logpipe.rendering import labels, theme
 from logpipe.rendering.blocks import Plot
 from logpipe.reporting.charts.shapes import Unit, resource_name, unit_for
@@ -35,7 +35,7 @@ _MOST_PANELS = 14
 _PANEL_PX, _TITLE_PX, _LEGEND_ROW_PX, _AXIS_PX = 92, 38, 20, 46
 _WIDE_PX, _NARROW_PX = 720, 290  # what a legend can count on
 
-Panel = list[Line]
+Panel = list[ThinnedSeries]
 
 
 def timelines(run: RunDetails) -> Iterator[Plot]:

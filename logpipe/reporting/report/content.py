@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from logpipe.analysis.overview.findings import Finding, Problem
+from logpipe.analysis.overview.findings import Finding, ProblemRow
 from logpipe.analysis.overview.overview import Overview, load_overview
 from logpipe.analysis.run_details.details import load_details
 from logpipe.rendering import labels, page
@@ -35,7 +35,7 @@ class Report:
         self._findings: dict[str, list[Finding]] = defaultdict(list)
         for finding in overview.findings.rows:
             self._findings[finding.run].append(finding)
-        self._problems: dict[str | None, list[Problem]] = defaultdict(list)
+        self._problems: dict[str | None, list[ProblemRow]] = defaultdict(list)
         for problem in overview.problems.rows:
             self._problems[problem.run].append(problem)
 

@@ -7,7 +7,7 @@ from logpipe.analysis.history.result import Cause
 from logpipe.analysis.overview.findings import Diagnosis, Finding
 from logpipe.analysis.overview.overview import Overview
 from logpipe.analysis.overview.workloads import Workload
-from logpipe.rendering.blocks import Block, Item, Items, Link, Section, Tone
+from logpipe.rendering.blocks import Block, Hyperlink, Item, Items, Section, Tone
 from logpipe.reporting import history, wording
 from logpipe.reporting.charts.history import plot_id
 from logpipe.reporting.report.run_view import TONES, evidence
@@ -54,7 +54,7 @@ def _change(
     lead = cause.lead
     name = names[overview.workload_of(lead)]
     trend = next(trend for trend in overview.history.trends if lead in trend.changes)
-    links = [Link("Show", f"#{anchor}") for anchor in {plot_id(trend, name)} & anchors]
+    links = [Hyperlink("Show", f"#{anchor}") for anchor in {plot_id(trend, name)} & anchors]
     tone: Tone = "info" if not lead.standing else "good" if lead.change < 0 else "bad"
     tone = "warn" if tone == "bad" and lead.kind == "suspect" else tone
     return Item(lead.kind, tone, history.sentence(cause), name.setup, links)
@@ -88,7 +88,7 @@ def _finding(diagnosis: Diagnosis, target: str) -> Item:
         TONES[finding.severity],
         finding.message,
         where_found(diagnosis),
-        [Link("Show", target)],
+        [Hyperlink("Show", target)],
         finding.query,
     )
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from logpipe import text
 from logpipe.analysis.configurations import MeasuredRun
-from logpipe.analysis.overview.findings import Finding, Problem
+from logpipe.analysis.overview.findings import Finding, ProblemRow
 from logpipe.analysis.overview.workloads import Workload
 from logpipe.analysis.run_details.details import RunDetails
 from logpipe.model.labels import format_labels
 from logpipe.model.metrics import metric_named
-from logpipe.rendering.blocks import Block, Headline, Item, Items, Link, Stat, Tone
+from logpipe.rendering.blocks import Block, Headline, Hyperlink, Item, Items, Stat, Tone
 from logpipe.reporting import wording
 from logpipe.reporting.charts import (
     arena,
@@ -75,7 +75,7 @@ def run_view(
     workload: Workload,
     details: RunDetails,
     findings: Sequence[Finding],
-    problems: Sequence[Problem],
+    problems: Sequence[ProblemRow],
     db: Path,
     *,
     alone: bool,
@@ -87,7 +87,7 @@ def run_view(
         links = []
         if block := evidence(each, charts):
             target = f"#{block.id}" if alone else wording.run_link(run.name, block.id)
-            links.append(Link("Show", target))
+            links.append(Hyperlink("Show", target))
         items.append(Item(each.severity, TONES[each.severity], each.message, "", links, each.query))
     items += [problem_item(each) for each in problems if each.severity == "info"]
     note = f"The first {_MOST_ITEMS} of {len(items):,}." * (len(items) > _MOST_ITEMS)
@@ -101,7 +101,7 @@ def evidence(finding: Finding, blocks: Sequence[Block]) -> Block | None:
     return next((block for name in wanted for block in blocks if block.id == name), None)
 
 
-def problem_item(problem: Problem, more: str = "", links: Sequence[Link] = ()) -> Item:
+def problem_item(problem: ProblemRow, more: str = "", links: Sequence[Hyperlink] = ()) -> Item:
     place = problem.path + (f":{problem.line}" if problem.line else "")
     times = text.counted(problem.times, "time") * (problem.times > 1)
     about = ", ".join(filter(None, (more, problem.code, times)))

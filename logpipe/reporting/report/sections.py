@@ -14,7 +14,7 @@ from logpipe.analysis.overview.workloads import Workload
 from logpipe.model.labels import format_labels
 from logpipe.model.metrics import MetricKey, metric_named
 from logpipe.rendering import labels
-from logpipe.rendering.blocks import Block, Cell, Items, Link, Section, Table
+from logpipe.rendering.blocks import Block, Cell, Hyperlink, Items, Section, Table
 from logpipe.reporting import history as history_words
 from logpipe.reporting import wording
 from logpipe.reporting.charts import matrix
@@ -173,7 +173,7 @@ def problems(overview: Overview) -> Section:
     items = []
     for first, *others in list(alike.values())[:MOST_ROWS]:
         files = len({each.path for each in others} - {first.path})
-        links = [Link("Open the run", wording.run_link(first.run))] if first.run else []
+        links = [Hyperlink("Open the run", wording.run_link(first.run))] if first.run else []
         items.append(
             problem_item(first, f"and {text.counted(files, 'more file')}" * bool(files), links)
         )

@@ -7,7 +7,7 @@ from logpipe import text
 from logpipe.analysis.builds import order_note
 from logpipe.analysis.overview.overview import Overview
 from logpipe.model.labels import format_labels
-from logpipe.rendering.blocks import Headline, Link, Stat
+from logpipe.rendering.blocks import Headline, Hyperlink, Stat
 from logpipe.reporting import wording
 from logpipe.reporting.comparison import headline
 from logpipe.reporting.comparison.arranging import group_of
@@ -22,7 +22,7 @@ _MOST_LINES = 2  # of each kind of remark; `check` prints them all
 
 
 def verdict(overview: Overview, db: Path) -> Headline:
-    links = [Link(*each) for each in what_is_missing(overview).items()]
+    links = [Hyperlink(*each) for each in what_is_missing(overview).items()]
     if not (checked := overview.check):
         way = "With runs of two builds, as `--layout '{build}'` labels them, a verdict stands here."
         return Headline("verdict", what_was_read(overview), note=way, links=links)
@@ -43,7 +43,7 @@ def verdict(overview: Overview, db: Path) -> Headline:
     if found:
         device = found.devices[0] if len(found.devices) == 1 else None
         runs = wording.filter_link(build=build, device=device, model=found.row.labels.get("model"))
-        links.insert(0, Link("Show its runs", runs))
+        links.insert(0, Hyperlink("Show its runs", runs))
     return Headline(
         "verdict",
         f"Build {build} {_ANSWERS[checked.verdict]}",
