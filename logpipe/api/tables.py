@@ -1,7 +1,7 @@
 """The questions whose answers are polars frames, with the columns of each command's JSON."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from logpipe.store.queries import view_sql
 from logpipe.store.selection import selected
 
 _RANKING = {"run": str, "runs": int, "source": str, "model": str}
-_MATRIX = {
+_MATRIX: dict[str, Any] = {
     "configuration": str,
     "labels": pl.Map(pl.String, pl.String),
     "source": str,

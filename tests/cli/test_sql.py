@@ -34,7 +34,7 @@ def test_a_table_is_cut_short_and_says_so(fleet):
 def test_an_empty_csv_has_its_header(fleet, lab):
     empty = fleet.cli("sql", "SELECT run, source FROM runs LIMIT 0", "--format", "csv")
     assert empty.stdout == "run,source\n"
-    lab.ingest(DATA / "llamacpp")
+    lab.ingest(DATA / "llamacpp/bench.json")
     none = lab.cli("problems", "--format", "csv")
     assert none.stdout == "run,path,line,severity,code,count,message\n"
 
