@@ -10,7 +10,7 @@ BROWSER := $(BROWSER_PATH)$(shell for name in $(BROWSERS); do command -v $$name 
 HEADLESS := $(if $(BROWSER),,$(if $(filter Linux,$(shell uname)),headless))
 comma := ,
 
-.PHONY: demo test lint docs bench clean
+.PHONY: demo test lint schema docs bench clean
 
 demo: $(VENV)/.run$(HEADLESS)
 	rm -rf demo
@@ -33,6 +33,9 @@ lint: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings logpipe
+
+schema: $(VENV)/.dev$(HEADLESS)
+	$(BIN)/python -c 'from logpipe.store import template; template.build()'
 
 docs: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/python -m docs.generate

@@ -1,9 +1,6 @@
-import shutil
-
 import pytest
 from hypothesis import HealthCheck, settings
 
-from logpipe.store import database
 from tests.support import SAMPLES, Lab
 
 settings.register_profile(
@@ -21,23 +18,6 @@ settings.load_profile("seeded")
 def _plain_environment(monkeypatch):
     monkeypatch.delenv("LOGPIPE_DB", raising=False)
     monkeypatch.setenv("COLUMNS", "80")
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _copy_an_empty_database(tmp_path_factory):
-    """Defining the views takes longer than most tests. Commands in other processes still do it."""
-    empty = tmp_path_factory.mktemp("empty") / "empty.duckdb"
-    create = database._create
-
-    def copy(path):
-        if not empty.exists():
-            create(empty)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(empty, path)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(database, "_create", copy)
-        yield
 
 
 @pytest.fixture

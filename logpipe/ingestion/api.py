@@ -3,7 +3,6 @@
 import inspect
 import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from logpipe.ingestion.job import IngestResult, Job, Observer
 from logpipe.ingestion.layout import Labeller
 from logpipe.ingestion.walk import Walk
 from logpipe.model.labels import checked_labels
-from logpipe.store.database import open_for_writing, scratch_folder
 
 
 def ingest(
@@ -59,20 +57,9 @@ def ingest(
     with WorkerPool(jobs, None if dry_run else scheduler) as pool:
         if sum(map(len, walk.folders.values())) >= POOL_FROM_FILES:
             pool.start_processes()
-        with ThreadPoolExecutor(1) as thread:
-            if not (dry_run or os.path.lexists(job.database)):
-                thread.submit(_create_database, job.database)
-            from logpipe.ingestion import pipeline
+        from logpipe.ingestion import pipeline
+
         return pipeline.run(job, walk, pool)
-
-
-def _create_database(path: Path) -> None:
-    """Define a new file's views, which takes as long as the imports that run meanwhile.
-
-    If this fails, opening the database for the ingest tries again and says why.
-    """
-    with open_for_writing(path, create=True, wait=0):
-        scratch_folder(path).rmdir()
 
 
 def _with_reader_options() -> inspect.Signature:

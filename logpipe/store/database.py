@@ -14,17 +14,10 @@ import duckdb
 
 from logpipe.defaults import WAIT_SECONDS, PathLike, database_path
 from logpipe.errors import DISK_FULL, LogpipeError
-from logpipe.store import overlay, sample_files, schema
+from logpipe.store import overlay, sample_files, schema, template
 
 READER_WAIT_SECONDS = 5
 
-_CONFIG: dict[str, Any] = {
-    # DuckDB's default storage is refused by every older shell.
-    "storage_compatibility_version": "v1.0.0",
-    # Otherwise a query can set off a download.
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
 _UNREADABLE = (duckdb.IOException, duckdb.SerializationException)
 _LOCKED = re.compile(r"Could not set lock|already open in|used by another process")
 _HOLDER = re.compile(r"(?:held|open) in\s+(.*?) \(PID (\d+)\)")
@@ -90,7 +83,7 @@ def open_read_only(db: PathLike | None, *, user_names_first: bool = False) -> It
                     return
         with (
             tempfile.TemporaryDirectory(prefix="logpipe-") as spill,
-            duckdb.connect(config=_CONFIG | {"temp_directory": spill}) as connection,
+            duckdb.connect(config=schema.CONFIG | {"temp_directory": spill}) as connection,
         ):
             _configure(connection)
             try:
@@ -123,6 +116,8 @@ def open_for_writing(
         with _connect(path, read_only=True, wait=wait, on_wait=on_wait) as connection:
             _version(connection, path)
         with _connect(path, read_only=False, wait=wait, on_wait=on_wait) as connection:
+            with suppress(OSError):  # left by `_create`. Only the writer may remove it
+                scratch_folder(path).rmdir()
             if not schema.is_current(connection, version := _version(connection, path)):
                 schema.upgrade(connection, version)
             yield Database(connection, path)
@@ -164,25 +159,25 @@ def _must_exist(path: Path) -> None:
 
 
 def _create(path: Path) -> None:
-    """Build the file aside and move it in whole, so that a kill leaves no half-made database."""
+    """Write the file aside and move it in whole, so that a kill leaves no half-made database."""
     draft = scratch_folder(path) / f"{uuid.uuid4().hex}.duckdb"
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
-        with _room_for_log(draft), duckdb.connect(draft, config=_CONFIG) as connection:
-            schema.upgrade(connection, 0)
-            connection.execute("CHECKPOINT")
+        with draft.open("wb") as file:
+            file.write(template.empty_database())
+            file.flush()
+            os.fsync(file.fileno())
         try:
             os.link(draft, path)  # unlike a rename, fails if another ingest was quicker
         except OSError:
             if not path.exists():  # a file system without hard links
                 draft.rename(path)
-    except (duckdb.Error, OSError):
+    except OSError:
         if not path.exists():  # else that other ingest has swept the draft away
             raise
     finally:
-        for suffix in ("", ".wal"):
-            with suppress(OSError):
-                os.unlink(f"{draft}{suffix}")
+        with suppress(OSError):
+            draft.unlink()
         if not path.exists():
             with suppress(OSError):
                 draft.parent.rmdir()
@@ -195,7 +190,7 @@ def _connect(
     _check_magic(path)
     while True:
         try:
-            connection = duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
+            connection = duckdb.connect(path.absolute(), read_only=read_only, config=schema.CONFIG)
         except duckdb.ConnectionException as error:
             raise _OpenInThisProcess(
                 f"{path} is already open in this Python process. Close that connection first."

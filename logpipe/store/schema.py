@@ -8,6 +8,7 @@ import hashlib
 import re
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import duckdb
 
@@ -16,6 +17,13 @@ from logpipe.text import sql_identifier
 
 Connection = duckdb.DuckDBPyConnection
 
+CONFIG: dict[str, Any] = {
+    # DuckDB's default storage is refused by every older shell.
+    "storage_compatibility_version": "v1.0.0",
+    # Otherwise a query can set off a download.
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
 _PUBLIC_VIEW = re.compile(r"CREATE OR REPLACE VIEW (\w+) ")
 
 

@@ -8,7 +8,7 @@ import zstandard
 
 import logpipe
 from logpipe import LogpipeError
-from logpipe.store import schema
+from logpipe.store import schema, template
 from tests.store.new_fixture import FORMATS, facts
 from tests.support import SAMPLES, trace
 
@@ -51,6 +51,14 @@ def test_a_released_format_opens_whole(lab, version):
     again = lab.ingest(SAMPLES / "phone-d/409", labels={"device": "phone-d", "build": "409"})
     assert all(run["replaced"] for run in again.runs)
     assert lab.value("SELECT count(*) FROM runs") == expected["runs"][0]
+
+
+def test_the_template_is_up_to_date(lab):
+    lab.db.write_bytes(template.empty_database())
+    with duckdb.connect(lab.db, read_only=True) as stored, duckdb.connect() as new:
+        schema.migrate_tables(new, 0)
+        assert schema.is_current(stored, schema.stored_version(stored)), "run `make schema`"
+        assert stored.execute(TABLES).fetchall() == new.execute(TABLES).fetchall()
 
 
 def test_an_upgraded_file_has_the_tables_of_a_new_one(lab, fleet):
