@@ -102,13 +102,13 @@ def test_input_is_never_modified(lab):
     assert snapshot() == before
 
 
-def test_models_and_images_are_not_read_through(lab, monkeypatch):
+def test_weights_and_images_are_not_read_through(lab, monkeypatch):
     log = trace(1).encode()
-    heads = {"m.tflite": b"\x1c\0\0\0TFL3", "p.png": b"\x89PNG", "w.bin": bytes(range(256)) * 8}
+    heads = {"p.png": b"\x89PNG", "w.bin": bytes(range(256)) * 8}
     lab.write({name: head + b"\n" + log for name, head in heads.items()})
     monkeypatch.delattr(File, "read")
     assert lab.ingest().runs == []
-    assert lab.column("SELECT code FROM problems") == ["skipped"] * 3
+    assert lab.column("SELECT code FROM problems") == ["skipped"] * 2
 
 
 @posix

@@ -78,6 +78,7 @@ class ProcessParser:
         # The runtime writes to stderr, which can come before or after the rest of its run.
         self._stderr_leads = False
         self._between_runs: list[tuple[Line, RuleMatch]] = []
+        self._last_text = ""
 
     def read(self, line: Line) -> None:
         text = " ".join(line.text.split())
@@ -92,6 +93,7 @@ class ProcessParser:
                 damaged = bool(_LOOKS_LIKE_A_RECORD.search(text[:1000]))
         except Damaged:
             damaged = True
+        self._last_text = text
         if damaged and line.whole:
             self._now.damaged.append(line.number)
         elif damaged:
@@ -117,6 +119,8 @@ class ProcessParser:
             match = _GRAMMAR.match(text.strip(',;" ').replace('"', "").replace(";", ", "))
         if not match:
             return False
+        if text == self._last_text:  # printed twice, as when a log has two handlers
+            return True
         if match.part is Delegates:
             stage = self._now.benchmark.stage
             if not stage and self._unnamed and self._unnamed._now.benchmark.is_preparing:
