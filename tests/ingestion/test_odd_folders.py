@@ -131,7 +131,9 @@ def test_a_readers_bug_costs_only_its_recording(lab, monkeypatch):
     from logpipe.formats.gstreamer import series
 
     fill_run = series.fill_run
-    monkeypatch.setattr(series, "fill_run", lambda run, e: fill_run(run, e) or 1 / run.duration_ms)
+    monkeypatch.setattr(
+        series, "fill_run", lambda run, *rest: fill_run(run, *rest) or 1 / run.duration_ms
+    )
     lab.write({"a.log": trace(1), "b.log": trace(1, 2)})
     assert not logpipe.ingest(lab.logs, db=lab.db).ok
     assert lab.column(RUNS) == ["b.log"]
