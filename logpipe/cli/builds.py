@@ -1,5 +1,6 @@
 """`logpipe builds`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,8 @@ from logpipe.cli.output import emit_rows, say
 from logpipe.defaults import STANDARD_INPUT
 from logpipe.errors import LogpipeError
 from logpipe.rendering.tables import Column, plain
+
+_HASH = re.compile(r"^\s*(?:\d{1,6}\s+)?([0-9a-f]{7,})(?!\S)")
 
 
 def builds(
@@ -72,6 +75,8 @@ def _read_order(path: Path) -> list[str]:
         lines = data.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise LogpipeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if names := list(dict.fromkeys(filter(None, map(str.strip, lines)))):
+    # A line of `git log --oneline`, or of a numbered list, stands for the hash in it.
+    builds = (found[1] if (found := _HASH.search(line)) else line.strip() for line in lines)
+    if names := list(dict.fromkeys(filter(None, builds))):
         return names
     raise LogpipeError(f"{path} names no build, so the order was left as it is.")

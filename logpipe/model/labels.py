@@ -38,6 +38,11 @@ def checked_labels(labels: Mapping[str, object]) -> dict[str, str]:
     return {key: storable(str(value)) for key, value in labels.items()}
 
 
+def join_shapes(shapes: Iterable[str]) -> str:
+    """Write the label `shape`. Equal inputs count once, as not every log lists them all."""
+    return ",".join(dict.fromkeys(shapes))
+
+
 def wildcard_regex(pattern: str) -> str:
     """Translate a filter's value, in which `*` is the only wildcard, for DuckDB."""
     escaped = re.sub(r"[\\.+?^$|(){}\[\]]", r"\\\g<0>", pattern)

@@ -61,6 +61,9 @@ def test_hashes_ingested_together_are_a_guess_until_an_order_is_set(lab):
     commits = "".join(f"{build}{'e' * 33}\r\n" for build in HASHES)
     assert lab.cli("builds", "--order", "-", input=commits).stderr == ""
     assert order(lab) == [(build, "order") for build in HASHES]
+    numbered = "".join(f"{n} {build} Fix it\n" for n, build in enumerate(reversed(HASHES), 1))
+    lab.cli("builds", "--order", "-", input=numbered)
+    assert order(lab) == [(build, "order") for build in reversed(HASHES)]
     assert "names no build" in lab.cli("builds", "--order", "-", input="\n").stderr
 
 

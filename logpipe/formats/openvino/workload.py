@@ -2,6 +2,8 @@
 
 import re
 
+from logpipe.model.labels import join_shapes
+
 _DIMENSIONS = re.compile(r"[\[{]([\d?.,\s-]{1,200})[\]}]", re.ASCII)
 _TYPE = re.compile(r"(?:(b)?f(?:loat|p)?|(u)?i(?:nt)?|(u))(4|8|16|32|64)(?![0-9])", re.ASCII)
 _INPUT = re.compile(r"(?:Network|Model) input .* dimensions \(.*\): ([\d ?]+)", re.ASCII)
@@ -11,8 +13,10 @@ _PORTS = re.compile(r"(?:Model|Network) (in|out)puts:|Defined \d+ tensor groups:
 
 
 def shape_label(text: str) -> str:
-    """Turn `ids[1,16],mask[1,16]` into `1x16,1x16`."""
-    return ",".join(found.replace(" ", "").replace(",", "x") for found in _DIMENSIONS.findall(text))
+    """Turn `ids[1,16],mask[1,2]` into `1x16,1x2`."""
+    return join_shapes(
+        found.replace(" ", "").replace(",", "x") for found in _DIMENSIONS.findall(text)
+    )
 
 
 def precision_label(text: str) -> str:
@@ -35,7 +39,7 @@ class InputShapes:
 
     @property
     def label(self) -> str:
-        return ",".join(self._shapes)
+        return join_shapes(self._shapes)
 
     @property
     def are_dynamic(self) -> bool:

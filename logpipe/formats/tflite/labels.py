@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 from logpipe.formats.tflite.benchmark import Benchmark
+from logpipe.model.labels import join_shapes
 
 _SHAPES = re.compile(r"\d+(?:[,:]\d+)*", re.ASCII)
 _NO_SIGNATURE = "<placeholder signature>"  # LiteRT's name for the only graph of an older model
@@ -18,7 +19,9 @@ def settings_labels(benchmark: Benchmark) -> dict[str, str]:
         "model": PureWindowsPath(given("graph") or benchmark.model_path or "").stem,
         "threads": threads if threads.isdecimal() else "",  # -1 leaves it to the runtime
         "signature": given("signature to run", "").replace(_NO_SIGNATURE, ""),
-        "shape": shapes.replace(",", "x").replace(":", ",") if _SHAPES.fullmatch(shapes) else "",
+        "shape": join_shapes(shapes.replace(",", "x").split(":"))
+        if _SHAPES.fullmatch(shapes)
+        else "",
         "precision": _precision(benchmark.parameters),
     }
     if benchmark.has_header:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
+from logpipe.model.labels import join_shapes
 from logpipe.model.runs import Run
 from logpipe.model.series import Kind, Series
 
@@ -44,7 +45,7 @@ class Launch:
         labels = {
             "model": next(filter(None, models), None),
             "precision": asked[0] if asked else "fp32" if by_default else None,
-            "shape": ",".join(self.shapes.values()),
+            "shape": join_shapes(self.shapes.values()),
             "streams": self.option("infStreams") or self.option("streams"),
             "delegate": "dla" if self.option("useDLACore") not in (None, "-1") else None,
             "profiled": "true" if profiled else None,
