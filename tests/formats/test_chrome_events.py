@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from logpipe.formats.api import File
 from logpipe.formats.common import chrome_events
-from logpipe.formats.common.span_builder import find_enclosing, nest, to_nanoseconds
+from logpipe.formats.common.span_builder import NO_ROW, find_enclosing, nest, to_nanoseconds
 
 
 class Event(msgspec.Struct):
@@ -96,7 +96,7 @@ def test_the_enclosing_span_holds_the_start_whenever_one_does(outer):
     found = find_enclosing(spans(*[(0, at, at) for at in range(60)]), spans(*outer), by="track")
     for at, row in enumerate(found):
         holders = [n for n, (_, start, end) in enumerate(outer) if start <= at <= end]
-        assert row in (holders or [None])
+        assert row in (holders or [NO_ROW])
 
 
 def test_times_since_1970_keep_their_microseconds():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logpipe.formats.common.line_shapes import LineShapes, Number
+from logpipe.formats.common.line_shapes import LineShapes, Number, digit_mask
 
 LINES = st.lists(st.text("01:9/ a\0é", max_size=5) | st.text("07x", min_size=25, max_size=40))
 
@@ -21,8 +21,10 @@ def test_lines_are_grouped_by_shape_and_then_by_the_masked_bytes(texts, step, en
     assert [lines.shapes[shape] for shape in lines.shape_of] == shapes
     assert len(lines.shapes) == len(set(shapes))
 
-    group_of, examples = lines.split([b"\xff\xff"[: len(shape)] for shape in lines.shapes])
-    keys = [(shape, line[:2]) for shape, line in zip(shapes, plain, strict=True)]
+    spans = [slice(0, 2), slice(20, 31)]
+    masks = [digit_mask(shape, spans) for shape in lines.shapes]
+    group_of, examples = lines.split(masks)
+    keys = [(shape, line[:2], line[20:31]) for shape, line in zip(shapes, plain, strict=True)]
     assert [keys[examples[group]] for group in group_of] == keys
     assert len(examples) == len(set(keys))
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from logpipe.formats.chrome.events import NO_LINK
 from logpipe.formats.chrome.producers import RANKED
-from logpipe.formats.common.span_builder import find_enclosing, samples_by
+from logpipe.formats.common.span_builder import NO_ROW, find_enclosing, samples_by
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
 from logpipe.model.samples import SampleSink
@@ -14,14 +14,14 @@ from logpipe.model.series import Series
 from logpipe.text import milliseconds
 
 _kind = pl.col("kind")
-_duration = pl.col("end_ns") - pl.col("start_ns")
 
 
 def add_latency(run: Run, sink: SampleSink, passes: pl.DataFrame) -> None:
     """Add a path for each `path` name among the passes."""
     names = passes["path"].unique(maintain_order=True)
     numbered = passes.with_columns(number=pl.col("path").cast(pl.Enum(names)).to_physical())
-    for number, samples in samples_by(sink, numbered, "number", _duration).items():
+    durations = passes["end_ns"] - passes["start_ns"]
+    for number, samples in samples_by(sink, numbered, "number", durations).items():
         run.add(Series("path", names[number], "latency", "ms", samples=samples))
 
 
@@ -31,7 +31,7 @@ def during_passes(spans: pl.DataFrame, passes: pl.DataFrame) -> pl.Series:
     On a thread that runs passes, those are the spans inside one. Other threads may work between
     passes, so all their spans count from the start of the first pass to the end of the last.
     """
-    own = find_enclosing(spans, passes, by="track")
+    own = pl.Series(find_enclosing(spans, passes, by="track")).replace(NO_ROW, None)
     inside = pl.col("depth") > passes["depth"].gather(own)
     meanwhile = pl.col("start_ns").is_between(passes["start_ns"].min(), passes["end_ns"].max())
     runs_passes = pl.col("track").is_in(passes["track"].unique().implode())
@@ -87,7 +87,7 @@ def _add_times(
         .with_row_index("position")
     )
     numbered = work.join(layers, on=identity, nulls_equal=True)
-    samples = samples_by(sink, numbered, "position", pl.col("time_ns"))
+    samples = samples_by(sink, numbered, "position", numbered["time_ns"])
     for position, kind, name, op_type, _, n, total_ms in layers.iter_rows():
         series = run.add(Series(kind, name, metric, "ms", None, op_type, position, additive=True))
         series.samples = samples[position]

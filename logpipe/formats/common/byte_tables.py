@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Bytes = NDArray[np.uint8]
 Indexes = NDArray[np.intp]
 Words = NDArray[np.uint64]  # a table of bytes, eight to a cell
 
-_MASKED_BYTES = 1024  # masking whole rows is quicker than masking their ends, unless they are long
+_PADDED_BYTES = 1024  # padding whole rows is quicker than padding their ends, unless they are long
 
 
-def windows(data: bytes, starts: Indexes, width: int) -> NDArray[np.uint8]:
+def windows(data: bytes | Bytes, starts: Indexes, width: int) -> Bytes:
     """Copy the `width` bytes at each of `starts` into the rows of a table."""
     every: NDArray[np.void] = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
     return every[starts].view(np.uint8).reshape(-1, width)
@@ -42,19 +43,21 @@ def expand(group_of: Indexes, sizes: Sequence[int]) -> tuple[Indexes, Indexes, I
 
 
 def span_tables(
-    data: bytes, starts: Indexes, lengths: Indexes, step: int, spare: int = 0
+    data: bytes | Bytes, starts: Indexes, lengths: Indexes, step: int, least: int = 0
 ) -> Iterator[tuple[Indexes, Words]]:
-    """Copy spans of `data` into the rows of tables, padded with zeros to a multiple of `step`.
+    """Copy spans of `data` into the rows of tables, padded with 0xFF to a multiple of `step`.
 
-    Gives each table with the indexes of its spans. Each row ends in at least `spare` zeros, and
-    `data` must go on as far as the last row does.
+    Gives each table with the indexes of its spans. Bytes below `least` are raised to it. `data`
+    must go on as far as the last row does.
     """
-    for steps, spans in group_indexes((lengths + spare - 1) // step):
+    for steps, spans in group_indexes((lengths - 1) // step):
         width = (steps + 1) * step
-        rows = windows(data, starts[spans], width).view(np.uint64)
-        masks = _leading_masks(min(width, _MASKED_BYTES), step + spare)
-        rows[:, -masks.shape[1] :] &= masks.take(lengths[spans] + spare - steps * step, 0)
-        yield spans, rows
+        rows = windows(data, starts.take(spans), width)
+        floors = _floors(min(width, _PADDED_BYTES), step, least)
+        start, end = rows[:, : -floors.shape[1]], rows[:, -floors.shape[1] :]
+        np.maximum(start, least, out=start)
+        np.maximum(end, floors.take(lengths.take(spans) - steps * step, 0), out=end)
+        yield spans, rows.view(np.uint64)
 
 
 def number_rows(tables: Iterable[tuple[Indexes, Words]], count: int) -> tuple[Indexes, Indexes]:
@@ -86,6 +89,6 @@ def _multipliers(words: int) -> Words:
 
 
 @lru_cache
-def _leading_masks(width: int, step: int) -> Words:
-    """Row n keeps all of `width` bytes but the last `step - n`."""
-    return (np.tri(step + 1, width, width - step - 1, np.uint8) * np.uint8(0xFF)).view(np.uint64)
+def _floors(width: int, step: int, least: int) -> Bytes:
+    """Make a table whose row n is `width` times `least`, but for 0xFF in the last `step - n`."""
+    return np.where(np.tri(step + 1, width, width - step - 1), least, 0xFF).astype(np.uint8)

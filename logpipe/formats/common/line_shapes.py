@@ -6,9 +6,10 @@ and reads the digits at those places.
 """
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress, starmap
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from logpipe.formats.common.byte_tables import (
 from logpipe.model.samples import Floats
 
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_ONLY_DIGITS = bytes(0xFF * (byte == ord("0")) for byte in range(256))
 _CLOCK = re.compile(r"0+:00:00\.0{9}")
 _NS_PER_CLOCK_DIGIT = [600e9, 60e9, *(10.0**power for power in range(10, -1, -1))]
 
@@ -40,20 +42,34 @@ class Number(NamedTuple):
     spelling: str
 
 
+Mask = tuple[tuple[int, int], ...]  # where words of eight bytes start, and the bits wanted of each
+
+
+def digit_mask(shape: bytes, spans: Iterable[slice]) -> Mask:
+    """Make the mask of the digits that lie in these spans of a shape."""
+    wanted = bytearray(len(shape))
+    for span in spans:
+        wanted[span] = shape[span].translate(_ONLY_DIGITS)
+    words = re.finditer(b"\xff.{7}", wanted + bytes(7))
+    return tuple((word.start(), int.from_bytes(word[0], sys.byteorder)) for word in words)
+
+
 class LineShapes:
     """The lines of some bytes, each with the index of its shape in `shapes`."""
 
-    def __init__(self, data: bytes, step: int = 64) -> None:
+    def __init__(self, data: bytes, step: int = 32) -> None:
         """Sort the lines. Those whose lengths round up to one multiple of `step` go together."""
-        self._data = data + bytes(2 * step)
-        ends = (np.frombuffer(data, np.uint8) == ord("\n")).nonzero()[0] + 1
+        self._data = data
+        octets = np.frombuffer(data, np.uint8)
+        ends = (octets == ord("\n")).nonzero()[0] + 1
         unended = [[len(data)]] if data and not data.endswith(b"\n") else []
         self._bounds = np.concatenate([[0], ends, *unended])
-        starts = self._bounds[:-1]
-        lengths = self._bounds[1:] - starts
-        self._tables = list(span_tables(self._data, starts, lengths, step, spare=4))
-        shaped = ((lines, _without_digits(rows)) for lines, rows in self._tables)
-        self.shape_of, examples = number_rows(shaped, len(starts))
+        # In this copy the digits are 0 to 9, and all other bytes are higher.
+        self._digits = np.empty(len(data) + step + 8, np.uint8)
+        np.bitwise_xor(octets, ord("0"), out=self._digits[: len(data)])
+        starts, lengths = self._bounds[:-1], np.diff(self._bounds)
+        tables = span_tables(self._digits, starts, lengths, step, least=9)
+        self.shape_of, examples = number_rows(tables, len(starts))
         # Each has its line end, if the line has one.
         self.shapes = [text.translate(_ZEROED) for text in self.texts(examples)]
 
@@ -64,23 +80,27 @@ class LineShapes:
         bounds = zip(self._bounds[lines].tolist(), self._bounds[lines + 1].tolist(), strict=True)
         return [self._data[start:stop] for start, stop in bounds]
 
-    def split(self, masks: Sequence[bytes]) -> tuple[Indexes, Indexes]:
-        """Split each shape's lines by the bytes that are 0xFF in its mask, such as a name's digits.
+    def split(self, masks: Sequence[Mask]) -> tuple[Indexes, Indexes]:
+        """Split each shape's lines by the digits in its mask, such as those of a name.
 
         Returns each line's group, and one line of each group.
         """
+        return number_rows(self._masked(masks), len(self))
 
-        def masked(lines: Indexes, rows: Words) -> tuple[Indexes, Words]:
+    def _masked(self, masks: Sequence[Mask]) -> Iterator[tuple[Indexes, Words]]:
+        """Make tables with a row for each line: its masked words, and then its shape."""
+        words: Words = np.ndarray(len(self._digits) - 7, np.uint64, self._digits, strides=(1,))
+        sizes = np.array(list(map(len, masks)), np.intp)
+        for size, lines in group_indexes(sizes.take(self.shape_of)):
+            own = sizes == size
+            table = np.array([(*mask, (0, 0)) for mask in compress(masks, own)], np.uint64)
             shapes = self.shape_of.take(lines)
-            present = np.bincount(shapes) > 0
-            own = (mask.ljust(rows[0].nbytes, b"\0") for mask in compress(masks, present))
-            table = np.frombuffer(b"".join(own), np.uint64).reshape(-1, rows.shape[1])
-            keys = table.take((present.cumsum() - 1).take(shapes), 0)
-            keys &= rows
-            keys.view(np.uint32)[:, -1] = shapes
-            return lines, keys
-
-        return number_rows(starmap(masked, self._tables), len(self))
+            places = (own.cumsum() - 1).take(shapes)
+            starts = table[..., 0].astype(np.intp).take(places, 0)
+            starts += self._bounds.take(lines)[:, None]
+            rows = words[starts] & table[..., 1].take(places, 0)
+            rows[:, -1] = shapes
+            yield lines, rows
 
     def numbers(
         self, lines: Indexes, layout_of: Indexes, layouts: Sequence[Sequence[Number]]
@@ -99,14 +119,9 @@ class LineShapes:
         readers = list(map(_weights, spellings))
         for code, rows in group_indexes(codes.take(number)):
             weights, divisor = readers[code]
-            digits = windows(self._data, places.take(rows), len(weights)) & np.uint8(0x0F)
+            digits = windows(self._digits, places.take(rows), len(weights))
             values[rows] = np.einsum("ij,j", digits.astype(np.float64), weights) / divisor
         return values, firsts
-
-
-def _without_digits(rows: Words) -> Words:
-    table = rows.view(np.uint8) ^ np.uint8(ord("0"))  # the digits become 0 to 9, and then all 9
-    return table.clip(np.uint8(9), np.uint8(255), out=table).view(np.uint64)
 
 
 @lru_cache(maxsize=1024)

@@ -1,31 +1,45 @@
 """Nesting and self time of spans, in whole nanoseconds. Every reader of spans uses this."""
 
 from array import array
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike, NDArray
 
 from logpipe.model.samples import Samples, SampleSink
 
-NO_PARENT = -1
+NO_ROW = -1
+
+Integers = NDArray[np.int64]
+# A frame or a record array, with the integer columns `track`, `start_ns` and `end_ns`.
+SpanTable = pl.DataFrame | NDArray[np.void]
 
 
-def nest(spans: pl.DataFrame, slack_ns: int = 0) -> pl.DataFrame:
-    """Sort spans by track and start, and add `row`, `parent`, `depth` and `self_ns`.
+class Nesting(NamedTuple):
+    """The `order` that sorts spans by track and start, and three columns in that order."""
 
-    `spans` has the integer columns `track`, `start_ns` and `end_ns`. A span lies inside an earlier
-    one of its track if it starts before that one ends, and ends at most `slack_ns` after it, which
-    allows for a producer's rounding. Of two equal spans, the one listed first is the outer.
-    `parent` is the `row` of the span directly around, and self time is the time in no child.
+    order: Integers
+    parent: Integers  # the row of the span directly around, or `NO_ROW`
+    depth: Integers
+    self_ns: Integers  # the time in no child
+
+
+def find_nesting(spans: SpanTable, slack_ns: int = 0) -> Nesting:
+    """Work out which spans lie inside which.
+
+    A span lies inside an earlier one of its track if it starts before that one ends, and ends at
+    most `slack_ns` after it, which allows for a producer's rounding. Of two equal spans, the one
+    listed first is the outer.
     """
+    columns = [np.asarray(spans[name], np.int64) for name in ("track", "start_ns", "end_ns")]
+    lengths = columns[2] - columns[1]
     # A span of no length may have come just before the one that starts with it, so it goes first.
-    length = pl.col("end_ns") - pl.col("start_ns")
-    spans = spans.sort("track", "start_ns", length > 0, -length, maintain_order=True)
-    tracks, starts, ends = (integers(spans[name]) for name in ("track", "start_ns", "end_ns"))
+    order = np.lexsort((-lengths, lengths > 0, columns[1], columns[0]))
+    tracks, starts, ends, own = (each[order].data for each in (*columns, lengths))
+    del columns, lengths
     parents, depths = array("q"), array("q")
-    own = array("q", integers(spans.select(length).to_series()).tobytes())
     around: list[int] = []
     for row, (track, start, end) in enumerate(zip(tracks, starts, ends, strict=True)):
         while around:
@@ -34,56 +48,63 @@ def nest(spans: pl.DataFrame, slack_ns: int = 0) -> pl.DataFrame:
                 own[outer] -= end - start
                 break
             around.pop()
-        parents.append(around[-1] if around else NO_PARENT)
+        parents.append(around[-1] if around else NO_ROW)
         depths.append(len(around))
         around.append(row)
-    return spans.with_columns(
-        row=pl.int_range(pl.len()),
-        parent=column(parents),
-        depth=column(depths),
-        self_ns=column(own).clip(lower_bound=0),
+    return Nesting(order, np.asarray(parents), np.asarray(depths), np.maximum(own, 0))
+
+
+def nest(spans: pl.DataFrame, slack_ns: int = 0) -> pl.DataFrame:
+    """Sort spans by track and start, and add `row` and the columns of their `Nesting`."""
+    order, parent, depth, self_ns = find_nesting(spans, slack_ns)
+    return spans[order].with_columns(
+        row=pl.int_range(pl.len()), parent=parent, depth=depth, self_ns=self_ns
     )
 
 
-def find_enclosing(spans: pl.DataFrame, outer: pl.DataFrame, by: str | None = None) -> pl.Series:
-    """Give, for each span, the row of `outer` during which it starts, or null.
+def find_enclosing(spans: SpanTable, outer: SpanTable, by: str | None = None) -> Integers:
+    """Give, for each span, the row of `outer` during which it starts, or `NO_ROW`.
 
     Where several rows fit, the one that began last is taken. With `by`, the two must also agree in
     that column.
     """
-    keys = [by] if by else []
-    reach = pl.col("end_ns").cum_max()
-    longest = pl.when(pl.col("end_ns") == reach).then("outer").forward_fill()
-    candidates = (
-        outer.select(*keys, "start_ns", "end_ns")
-        .with_row_index("outer")
-        .sort("start_ns", maintain_order=True)
-        .with_columns(
-            reach=reach.over(keys) if keys else reach,
-            longest=longest.over(keys) if keys else longest,
-        )
+    times = np.asarray(spans["start_ns"])
+    starts, ends = np.asarray(outer["start_ns"]), np.asarray(outer["end_ns"])
+    inner_rows, outer_rows = (
+        dict(rows_by(table[by] if by else np.zeros(len(table), int))) for table in (spans, outer)
     )
-    found = (
-        spans.select(*keys, "start_ns")
-        .with_row_index("order")
-        .sort("start_ns")
-        .join_asof(candidates, on="start_ns", by=by, check_sortedness=False)
-        .sort("order")
-    )
-    start = pl.col("start_ns")
-    chosen = pl.when(start <= pl.col("end_ns")).then("outer").when(start <= pl.col("reach"))
-    return found.select(chosen.then("longest").cast(pl.Int64)).to_series()
+    found = np.full(len(spans), NO_ROW)
+    for key in inner_rows.keys() & outer_rows.keys():
+        rows, candidates = inner_rows[key], outer_rows[key]
+        candidates = candidates[starts[candidates].argsort(kind="stable")]
+        own_ends, at = ends[candidates], times[rows]
+        ends_last = own_ends == np.maximum.accumulate(own_ends)
+        longest = np.maximum.accumulate(np.where(ends_last, np.arange(len(candidates)), 0))
+        latest = starts[candidates].searchsorted(at, "right") - 1
+        chosen = np.where(at <= own_ends[latest], latest, longest[latest])
+        found[rows] = np.where((latest >= 0) & (at <= own_ends[chosen]), candidates[chosen], NO_ROW)
+    return found
+
+
+def rows_by(keys: ArrayLike, order: ArrayLike | None = None) -> Iterator[tuple[int, Integers]]:
+    """Yield each key, lowest first, with its rows. Those are sorted by `order`, if it is given."""
+    keys = np.asarray(keys)
+    rows = np.lexsort((keys,) if order is None else (np.asarray(order), keys))
+    distinct, counts = np.unique(keys, return_counts=True)
+    start = 0
+    for key, count in zip(distinct.tolist(), counts.tolist(), strict=True):
+        yield key, rows[start : start + count]
+        start += count
 
 
 def samples_by(
-    sink: SampleSink, spans: pl.DataFrame, key: str, value: pl.Expr
+    sink: SampleSink, spans: SpanTable, key: str, values_ns: ArrayLike
 ) -> dict[int, Samples]:
-    """Turn `value`, in nanoseconds, into samples for each `key`, stamped at their end."""
-    spans = spans.select(key, "end_ns", value=value).sort(key, "end_ns", maintain_order=True)
-    keys, firsts = np.unique(spans[key].to_numpy(), return_index=True)
-    times, values = (spans[name].to_numpy() / 1e6 for name in ("end_ns", "value"))
-    parts = zip(np.split(times, firsts[1:]), np.split(values, firsts[1:]), strict=True)
-    return sink.put_all(dict(zip(keys.tolist(), parts, strict=False)))
+    """Turn a value for each span into samples for each `key`, stamped at the span's end."""
+    ends = np.asarray(spans["end_ns"])
+    times, values = ends / 1e6, np.asarray(values_ns) / 1e6
+    groups = rows_by(spans[key], ends)
+    return sink.put_all({each: (times[rows], values[rows]) for each, rows in groups})
 
 
 def span_rows(nested: pl.DataFrame, track_names: Sequence[str]) -> pl.DataFrame:
@@ -114,8 +135,3 @@ def to_nanoseconds(microseconds: pl.Expr) -> pl.Expr:
 def column(values: "array[Any]") -> pl.Series:
     """Wrap a typed array as a polars column, without a Python object for each value."""
     return pl.Series(np.asarray(values))
-
-
-def integers(values: pl.Series) -> "memoryview[int]":
-    """View a column with no nulls so that Python can loop over it in no extra memory."""
-    return values.cast(pl.Int64).to_numpy().data

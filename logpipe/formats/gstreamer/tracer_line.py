@@ -11,7 +11,7 @@ from itertools import compress, count
 from operator import itemgetter
 from typing import NamedTuple
 
-from logpipe.formats.common.line_shapes import Number
+from logpipe.formats.common.line_shapes import Mask, Number, digit_mask
 from logpipe.formats.common.lines import ESCAPES, decode
 from logpipe.formats.common.prefixes import UNNAMED, Stream, split_unfamiliar, stream_of
 from logpipe.formats.gstreamer.records import RECORDS, Fields
@@ -60,8 +60,8 @@ class LineLayout(NamedTuple):
     records: tuple[RecordLayout, ...] = ()
     damaged: bool = False  # it holds the remains of a record, perhaps beside whole ones
     prefix: slice = _NOTHING  # all that stands before the first record
-    mask: bytes = b""  # 0xFF at the bytes that say whose records they are, and about what
-    named: Callable[[bytes], Hashable] = len  # cuts those bytes from a line
+    mask: Mask = ()  # the digits that say whose records they are, and about what
+    named: Callable[[bytes], Hashable] = len  # cuts from a line the bytes that say so
     signature: Hashable = None  # equal for layouts in which equal such bytes mean the same
 
 
@@ -107,17 +107,13 @@ class _LineParser:
         found = [self._record(*each, stop) for each, stop in zip(headers, stops, strict=True)]
         records = tuple(filter(None, found))
         prefix = slice(0, self._places[headers[0][0]])
-        mask = bytearray(len(self._shape))
         spans = [*_source_digits(self._shape[prefix])]
         for record in records:
             spans += [record.name, record.pid, record.thread, *(span for _, span in record.key)]
-        for span in spans:
-            mask[span] = b"\xff" * (span.stop - span.start)
+        mask = digit_mask(self._shape, spans)
         signature = self._shape[prefix], *((r.kind, *dict(r.key)) for r in records)
         damaged = len(records) < len(found)
-        return LineLayout(
-            records, damaged, prefix, bytes(mask), itemgetter(_NOTHING, *spans), signature
-        )
+        return LineLayout(records, damaged, prefix, mask, itemgetter(_NOTHING, *spans), signature)
 
     def _headers(self) -> Iterator[tuple[int, re.Match[str] | None, re.Match[str]]]:
         """Give where each record starts, its header if it has one, and its mark."""

@@ -1,148 +1,153 @@
 """Gives each call of a node its inference, its node and its own time."""
 
-from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from logpipe.formats.common.span_builder import (
-    NO_PARENT,
+    NO_ROW,
+    Integers,
     categories,
-    column,
     find_enclosing,
-    integers,
-    nest,
+    find_nesting,
 )
-from logpipe.formats.onnxruntime.events import INFERENCE, EventSource
+from logpipe.formats.onnxruntime.events import CALL, KERNEL, SESSION_RUN, EventSource, Spans
 
 _ROUNDING_NS = 2_000  # a start and a duration are each rounded down to microseconds
 # Their profilers record every kernel, so a node of theirs that has none did no work on the GPU.
 _WITH_KERNEL_EVENTS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
 
-is_inference = (pl.col("category") == "Session") & (pl.col("name") == INFERENCE)
-is_call = pl.col("category") == "Node"
-is_kernel = pl.col("category") == "Kernel"
-duration = pl.col("end_ns") - pl.col("start_ns")
-
 
 @dataclass
 class Timeline:
-    """A profile's nested spans. Each has the number of its `inference`, or null.
+    """A profile's spans, sorted by track and start, with all their fields filled in."""
 
-    A call also has its `node`, whether it is `in_body` of another, and `time_ns`: its self time,
-    or where it ran `on_gpu` the time of its kernels.
-    """
-
-    spans: pl.DataFrame
+    spans: Spans
     calls_left_out: int
     kernels_without_node: int
 
 
-def build_timeline(spans: pl.DataFrame, sources: Sequence[EventSource], *, cut: bool) -> Timeline:
+def with_role(spans: Spans, role: int) -> Spans:
+    return spans.compress(spans["role"] == role)
+
+
+def durations(spans: Spans) -> Integers:
+    return np.asarray(spans["end_ns"] - spans["start_ns"])
+
+
+def build_timeline(spans: Spans, sources: Sequence[EventSource], *, cut: bool) -> Timeline:
     """Keep the calls of finished inferences. `cut` says that the profile stops early."""
-    spans = spans.with_columns(
-        categories([getattr(each, name) for each in sources]).gather(spans["source"]).alias(name)
-        for name in ("category", "name", "op_type")
-    )
-    spans = _with_inference(spans, cut)
-    spans, kernels_without_node = _with_kernel_times(spans, sources)
-    kept = spans.filter(~is_call | pl.col("inference").is_not_null())
-    left_out = len(spans) - len(kept)
-    del spans
+    _number_inferences(spans, cut)
+    spans = spans.compress((spans["role"] != SESSION_RUN) | (spans["inference"] != NO_ROW))
+    has_kernels = any(each.role == KERNEL for each in sources)
+    kernels_without_node = _add_kernel_times(spans, sources) if has_kernels else 0
+    left_out = (spans["role"] == CALL) & (spans["inference"] == NO_ROW)
     # Of two equal spans the outer one ended later, and so was listed later.
-    nested = nest(kept.reverse(), _ROUNDING_NS)
-    parent = pl.col("parent")
-    nested = nested.with_columns(in_body=(parent != NO_PARENT) & is_call.gather(parent))
-    nested = nested.with_columns(
-        node=_identify_nodes(nested, sources),
-        on_gpu=pl.col("gpu_ns").is_not_null(),
-        time_ns=pl.coalesce("gpu_ns", "self_ns"),
-    )
-    return Timeline(nested.drop("event", "parent", "gpu_ns"), left_out, kernels_without_node)
+    spans = spans.take(np.flatnonzero(~left_out)[::-1])
+    order, parents, depths, self_ns = find_nesting(spans, _ROUNDING_NS)
+    spans = spans.take(order)
+    spans["depth"], spans["self_ns"] = depths, self_ns
+    spans["in_body"] = (parents != NO_ROW) & (spans["role"][parents] == CALL)
+    spans["node"] = _identify_nodes(spans, parents, sources)
+    spans["time_ns"] = np.where(spans["on_gpu"], spans["time_ns"], self_ns)
+    return Timeline(spans, int(left_out.sum()), kernels_without_node)
 
 
-def _with_inference(spans: pl.DataFrame, cut: bool) -> pl.DataFrame:
+def _number_inferences(spans: Spans, cut: bool) -> None:
     """Number the finished inferences in order, and give each call the one that it starts in."""
-    inferences = spans.filter(is_inference).sort("start_ns", "end_ns")
-    inferences = inferences.unique(["track", "start_ns", "end_ns"], maintain_order=True)
-    if cut and spans.filter(~is_kernel)["start_ns"].is_sorted():
-        # Here an inference is listed before its nodes, which the cut may have taken.
-        inferences = inferences.filter(pl.col("end_ns") <= spans["start_ns"].max())
-    others = spans.filter(~is_inference)
-    own = find_enclosing(others, inferences, by="track")
+    rows = _finished_inferences(spans, cut)
+    inferences, is_call = spans.take(rows), spans["role"] == CALL
+    own = find_enclosing(spans, inferences, by="track")
     # The parallel executor's worker threads begin no inference, and serve any that is running.
-    is_worker = ~pl.col("track").is_in(inferences["track"].unique().implode())
-    if others.select((is_call & is_worker).any()).item():
+    is_worker = is_call & ~np.isin(spans["track"], inferences["track"])
+    if is_worker.any():
         if cut:
             # Such a thread may instead be in its first inference, which never ended. It then runs
             # nodes that the finished inferences have already run themselves.
-            runs = others.select("source", own=own).select(pl.count("own").over("source"))
-            is_worker &= pl.lit(runs.to_series() < len(inferences))
-        anywhere = find_enclosing(others, inferences)
-        own = others.select(pl.when(is_worker).then(anywhere).otherwise(own)).to_series()
-    numbered = [
-        others.with_columns(inference=pl.when(is_call).then(own).cast(pl.Int32)),
-        inferences.with_columns(inference=pl.int_range(pl.len(), dtype=pl.Int32)),
-    ]
-    return pl.concat(numbered).sort("event")
+            runs = np.bincount(spans["source"], weights=own != NO_ROW)
+            is_worker &= runs[spans["source"]] < len(inferences)
+        own = np.where(is_worker, find_enclosing(spans, inferences), own)
+    spans["inference"] = np.where(is_call, own, NO_ROW)
+    spans["inference"][rows] = np.arange(len(rows))
 
 
-def _with_kernel_times(
-    spans: pl.DataFrame, sources: Sequence[EventSource]
-) -> tuple[pl.DataFrame, int]:
-    """Add `gpu_ns` to the calls that ran on a GPU, and count the kernels that have no call."""
-    if not any(each.category == "Kernel" for each in sources):
-        return spans.with_columns(gpu_ns=pl.lit(None, pl.Int64)), 0
-    launched_by = categories([each.launched_by for each in sources]).gather(spans["source"])
-    calls = spans.filter(is_call).select("name", "start_ns", latest="event").sort("start_ns")
+def _finished_inferences(spans: Spans, cut: bool) -> Integers:
+    """Find the rows of the finished inferences, in order. One that is listed twice counts once."""
+    starts, ends = spans["start_ns"], spans["end_ns"]
+    rows = np.flatnonzero(spans["role"] == SESSION_RUN)
+    rows = rows[np.lexsort((ends[rows], starts[rows]))]
+    keys = np.column_stack((spans["track"][rows], starts[rows], ends[rows]))
+    rows = rows[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
+    if cut and len(rows) and (np.diff(starts[spans["role"] != KERNEL]) >= 0).all():
+        # Here an inference is listed before its nodes, which the cut may have taken.
+        rows = rows[ends[rows] <= starts.max()]
+    return rows
+
+
+def _add_kernel_times(spans: Spans, sources: Sequence[EventSource]) -> int:
+    """Time the GPU calls by their kernels, and count the kernels that have no call."""
+    kernels = _match_kernels(spans, sources)
+    matched = kernels.drop_nulls("call")
+    rows, calls = matched["event"].to_numpy(), matched["call"].to_numpy()
+    if len(matched):
+        on_gpu = np.array([each.provider in _WITH_KERNEL_EVENTS for each in sources])
+        on_gpu[spans["source"][calls]] = True
+        spans["on_gpu"] = on_gpu[spans["source"]]
+        np.add.at(spans["time_ns"], calls, durations(spans)[rows])
+        spans["inference"][rows] = spans["inference"][calls]
+    return len(kernels) - len(matched)
+
+
+def _match_kernels(spans: Spans, sources: Sequence[EventSource]) -> pl.DataFrame:
+    """List the row of each kernel as `event`, with the row of its `call` or null."""
+    texts = {
+        name: categories([getattr(each, name) for each in sources])[spans["source"]]
+        for name in ("name", "op_type", "launched_by")
+    }
+    events = pl.DataFrame({"role": spans["role"], "start_ns": spans["start_ns"], **texts})
+    events = events.with_row_index("event")
+    is_kernel = pl.col("role") == KERNEL
+    calls = events.filter(role=CALL).select("name", "start_ns", latest="event").sort("start_ns")
     # A kernel is listed after its node. If the file was reordered, take the node's latest call.
-    above = {name: pl.when(~is_kernel).then(name).forward_fill() for name in spans.columns}
-    follows = (above["category"] == "Node") & pl.coalesce(
+    above = {name: pl.when(~is_kernel).then(name).forward_fill() for name in events.columns}
+    follows = (above["role"] == CALL) & pl.coalesce(
         above["name"] == pl.col("launched_by"), above["op_type"] == pl.col("op_type")
     )
-    kernels = (
-        spans.with_columns(launched_by=launched_by)
-        .with_columns(listed=pl.when(follows).then(above["event"]))
+    return (
+        events.with_columns(listed=pl.when(follows).then(above["event"]))
         .filter(is_kernel)
         .sort("start_ns")
         .join_asof(
             calls, on="start_ns", by_left="launched_by", by_right="name", check_sortedness=False
         )
-        .select("event", call=pl.coalesce("listed", "latest"), gpu_ns=duration)
-        .join(spans.select(call="event", of_call="inference"), on="call", how="left")
+        .select("event", call=pl.coalesce("listed", "latest"))
     )
-    times = kernels.drop_nulls("call").group_by(event="call").agg(pl.sum("gpu_ns"))
-    recorded = pl.Series([each.provider in _WITH_KERNEL_EVENTS for each in sources])
-    on_gpu = pl.col("gpu_ns").is_not_null().any().over("source")
-    if len(times):
-        on_gpu |= pl.lit(recorded).gather("source")
-    spans = (
-        spans.join(times, on="event", how="left", maintain_order="left")
-        .join(kernels.select("event", "of_call"), on="event", how="left", maintain_order="left")
-        .with_columns(
-            gpu_ns=pl.when(on_gpu).then(pl.col("gpu_ns").fill_null(0)),
-            inference=pl.coalesce("inference", "of_call"),
-        )
-    )
-    return spans.drop("of_call"), kernels["call"].null_count()
 
 
-def _identify_nodes(spans: pl.DataFrame, sources: Sequence[EventSource]) -> pl.Series:
+def _identify_nodes(spans: Spans, parents: Integers, sources: Sequence[EventSource]) -> Integers:
     """Tell apart the nodes that have equal sources.
 
     Names and indices restart in the body of each If, Loop or Scan. Old versions give an unnamed
     node neither, so that only its turn in the inference is left.
     """
-    anonymous = pl.Series([not each.name and each.node_index is None for each in sources])
-    in_body = pl.col("in_body")
-    turn = pl.int_range(pl.len()).over("inference", "source") if anonymous.any() else pl.lit(0)
-    unclear = spans.select(
-        "row", owner=pl.when(in_body).then("parent").otherwise(-1 - turn)
-    ).filter(spans.select(is_call & (in_body | pl.lit(anonymous).gather("source"))).to_series())
-    nodes = array("q", integers(spans["source"]).tobytes())
+    anonymous = np.array([not each.name and each.node_index is None for each in sources])
+    numbers = spans["source"].astype(np.int64)
+    rows = np.flatnonzero((spans["role"] == CALL) & (spans["in_body"] | anonymous[numbers]))
+    turns = _count_earlier(spans["inference"][rows].astype(np.int64) * len(sources) + numbers[rows])
+    owners = np.where(spans["in_body"][rows], parents[rows], -1 - turns)
+    nodes = numbers.data  # Python reads and writes these views quickly
     new: dict[tuple[int, int], int] = {}
-    for row, owner in zip(integers(unclear["row"]), integers(unclear["owner"]), strict=True):
+    for row, owner in zip(rows.data, owners.data, strict=True):
         key = nodes[row], nodes[owner] if owner >= 0 else owner
         nodes[row] = new.setdefault(key, len(sources) + len(new))
-    return column(nodes).cast(pl.Int32)
+    return numbers
+
+
+def _count_earlier(keys: Integers) -> Integers:
+    """Count, for each key, the equal ones before it."""
+    order = keys.argsort(kind="stable")
+    counts = np.empty_like(keys)
+    counts[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
+    return counts

@@ -6,11 +6,13 @@ from collections.abc import Hashable
 from typing import Annotated, NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from logpipe.formats import limits
 from logpipe.formats.common.chrome_events import Duration, EventBlock, Timestamp
-from logpipe.formats.common.span_builder import column, to_nanoseconds
+from logpipe.formats.common.span_builder import to_nanoseconds
 
 INFERENCE = "model_run"
 START_UP = ("model_loading_uri", "model_loading_array", "session_initialization")
@@ -20,6 +22,29 @@ _NODE_SUFFIX = "_kernel_time"
 _NO_FIGURE = ("_fence_before", "_fence_after", "Executor::Execute")
 
 _Bytes = Annotated[int, msgspec.Meta(ge=NONE, le=1 << 53)]
+
+# Spans are numpy records, since polars' fixed cost for each step outweighs a small profile's work.
+Spans = NDArray[np.void]
+SESSION_START, SESSION_RUN, CALL, KERNEL = range(4)
+_SPAN = np.dtype(
+    [
+        ("role", np.int8),  # one of the four above
+        ("start_ns", np.int64),
+        ("end_ns", np.int64),
+        ("track", np.int32),
+        ("source", np.int32),  # a place in `ProfileEvents.sources()`
+        ("tensors", np.int32),  # a place in `ProfileEvents.tensors()`
+        ("peak_bytes", np.int64),
+        # `build_timeline` fills in the rest.
+        ("inference", np.int32),  # its number, or `NO_ROW`
+        ("depth", np.int32),
+        ("self_ns", np.int64),
+        ("node", np.int32),
+        ("in_body", np.bool),  # of another node
+        ("on_gpu", np.bool),
+        ("time_ns", np.int64),  # the self time, or on a GPU the time of the call's kernels
+    ]
+)
 
 
 class _Args(msgspec.Struct, gc=False, frozen=True):
@@ -56,6 +81,12 @@ class EventSource(NamedTuple):
     provider: str | None = None
     node_index: str | int | None = None
     launched_by: str | None = None  # the name of a GPU kernel's node
+
+    @property
+    def role(self) -> int:
+        if self.category == "Session":
+            return SESSION_RUN if self.name == INFERENCE else SESSION_START
+        return CALL if self.category == "Node" else KERNEL
 
 
 class CallTensors(NamedTuple):
@@ -148,19 +179,17 @@ class ProfileEvents:
     def tensors(self) -> list[CallTensors]:
         return [CallTensors(*each) for each in self._tensors]  # type: ignore[arg-type]
 
-    def take_spans(self) -> pl.DataFrame:
-        """Hand over the events in file order. `source` and `tensors` are places in those lists."""
-        times, numbers = column(self._times), column(self._numbers)
+    def take_spans(self) -> Spans:
+        """Hand over the events in file order."""
+        times = np.asarray(self._times).reshape(-1, 2)
+        numbers = np.asarray(self._numbers).reshape(-1, 4)
         self._times, self._numbers = array("d"), array("q")
-        start = to_nanoseconds(pl.lit(times.gather_every(2)))
-        return pl.select(
-            start_ns=start,
-            end_ns=start + to_nanoseconds(pl.lit(times.gather_every(2, 1))),
-            track=numbers.gather_every(4).cast(pl.Int32),
-            source=numbers.gather_every(4, 1).cast(pl.Int32),
-            tensors=numbers.gather_every(4, 2).cast(pl.Int32),
-            peak_bytes=numbers.gather_every(4, 3),
-        ).with_row_index("event")
+        spans = np.zeros(len(times), _SPAN)
+        spans["track"], spans["source"], spans["tensors"], spans["peak_bytes"] = numbers.T
+        exact = pl.select(to_nanoseconds(pl.lit(pl.Series(times.ravel())))).to_series().to_numpy()
+        spans["start_ns"], spans["end_ns"] = exact[::2], exact[::2] + exact[1::2]
+        spans["role"] = np.array([each.role for each in self.sources()], np.int8)[spans["source"]]
+        return spans
 
 
 def _track_name(thread: int | str, process: int | str) -> str:

@@ -6,19 +6,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 
 from logpipe.formats.api import Claim, File, ParseContext
 from logpipe.formats.common.chrome_events import is_only_json, read_events
-from logpipe.formats.common.span_builder import span_rows
-from logpipe.formats.onnxruntime.calls import (
-    Timeline,
-    build_timeline,
-    duration,
-    is_call,
-    is_inference,
+from logpipe.formats.common.span_builder import categories, span_rows
+from logpipe.formats.onnxruntime.calls import Timeline, build_timeline, durations, with_role
+from logpipe.formats.onnxruntime.events import (
+    CALL,
+    SESSION_RUN,
+    SESSION_START,
+    START_UP,
+    EventSource,
+    ProfileEvent,
+    ProfileEvents,
+    Spans,
 )
-from logpipe.formats.onnxruntime.events import START_UP, EventSource, ProfileEvent, ProfileEvents
 from logpipe.formats.onnxruntime.nodes import add_nodes, kind_of
 from logpipe.formats.onnxruntime.workloads import input_shapes
 from logpipe.model.problems import Code
@@ -77,8 +81,8 @@ def _add_runs(context: ParseContext, profile: ProfileEvents, *, closed: bool) ->
     cut = not closed or profile.events >= _MOST_EVENTS
     timeline = build_timeline(profile.take_spans(), sources, cut=cut)
     spans = timeline.spans
-    shapes = input_shapes(spans.filter(is_call), tensors)
-    inferences = spans.filter(is_inference)["inference"].sort().to_list()
+    shapes = input_shapes(spans, tensors)
+    inferences = sorted(with_role(spans, SESSION_RUN)["inference"].tolist())
     groups = _group_by_shape(inferences, shapes, damaged=bool(profile.bad_lines))
     for shape, own in groups.items():
         run = _new_run(context, profile.first_line)
@@ -86,16 +90,15 @@ def _add_runs(context: ParseContext, profile: ProfileEvents, *, closed: bool) ->
             run.labels["shape"] = shape
         if len(groups) > 1:
             # Start-up is the session's, so it belongs to the runs of all shapes.
-            is_own = pl.col("inference").is_in(own) | pl.col("name").is_in(START_UP)
-            spans = timeline.spans.filter(is_own)
-        run.duration_ms = spans.select((pl.max("end_ns") - pl.min("start_ns")) / 1e6).item()
-        _add_latency(run, spans)
-        if len(calls := spans.filter(is_call)):
-            add_nodes(run, context.sink, calls, pl.Series(own), sources, tensors)
-            _add_time_outside_nodes(run, spans.filter(is_inference), calls)
-        kinds = pl.Series([_span_kind(each) for each in sources], dtype=pl.Categorical)
-        kind = pl.when("on_gpu").then(pl.lit("launch")).otherwise(kinds.gather(spans["source"]))
-        run.spans = span_rows(spans.with_columns(kind=kind), profile.track_names)
+            is_own = np.isin(timeline.spans["inference"], own)
+            spans = timeline.spans.compress(is_own | (timeline.spans["role"] == SESSION_START))
+        if len(spans):
+            run.duration_ms = int(spans["end_ns"].max() - spans["start_ns"].min()) / 1e6
+        _add_latency(run, spans, sources)
+        if len(calls := with_role(spans, CALL)):
+            add_nodes(run, context.sink, calls, own, sources, tensors)
+            _add_time_outside_nodes(run, with_role(spans, SESSION_RUN), calls)
+        run.spans = span_rows(_describe(spans, sources), profile.track_names)
         _note_shapes(run, Counter(shapes.values()), len(groups))
         _note_damage(run, profile, timeline, closed)
 
@@ -129,10 +132,12 @@ def _note_shapes(run: Run, counts: Counter[str], runs: int) -> None:
         run.note(Code.MIXED_RUNS, message)
 
 
-def _add_latency(run: Run, spans: pl.DataFrame) -> None:
-    sessions = spans.filter(pl.col("category") == "Session").sort("start_ns", "inference")
+def _add_latency(run: Run, spans: Spans, sources: Sequence[EventSource]) -> None:
+    sessions = spans.compress(np.isin(spans["role"], (SESSION_START, SESSION_RUN)))
+    sessions = sessions.take(np.lexsort((sessions["inference"], sessions["start_ns"])))
     start_up, inferences = {}, []
-    for name, start, end in sessions.select("name", "start_ns", "end_ns").iter_rows():
+    for source, start, end in sessions[["source", "start_ns", "end_ns"]].tolist():
+        name = sources[source].name
         sample = (end - start) / 1e6, end / 1e6
         if name in START_UP:
             start_up[name] = sample
@@ -150,25 +155,37 @@ def _add_latency(run: Run, spans: pl.DataFrame) -> None:
                 series.add(*sample)
 
 
-def _add_time_outside_nodes(run: Run, inferences: pl.DataFrame, calls: pl.DataFrame) -> None:
+def _add_time_outside_nodes(run: Run, inferences: Spans, calls: Spans) -> None:
     """Add what is left of each inference, unless its nodes ran side by side."""
-    nodes = calls.group_by("inference", "track").agg(pl.sum("time_ns"))
-    rest = (
-        inferences.select("inference", "track", "end_ns", whole=duration)
-        .join(nodes, on=["inference", "track"])
-        .sort("inference")
-        .select("end_ns", ns=pl.col("whole") - pl.col("time_ns"))
-    )
-    if not len(nodes) == len(rest) == len(inferences) or (rest["ns"] < 0).any():
+    inferences = inferences.take(inferences["inference"].argsort())
+    own = inferences["inference"].searchsorted(calls["inference"])
+    rest = durations(inferences)
+    np.subtract.at(rest, own, calls["time_ns"])
+    on_one_track = (calls["track"] == inferences["track"][own]).all()
+    if not on_one_track or len(np.unique(own)) < len(inferences) or (rest < 0).any():
         return
     series = run.add(Series("overhead", "outside nodes", "time", "ms", additive=True))
-    for end, ns in rest.iter_rows():
+    for end, ns in zip(inferences["end_ns"].tolist(), rest.tolist(), strict=True):
         series.add(ns / 1e6, end / 1e6)
     first, *later = series.values
     run.add(Series("overhead", "outside nodes", "first", "ms").once(first))
     if later:
         steady = run.add(Series("overhead", "outside nodes", "steady", "ms"))
         steady.n, steady.mean = len(later), sum(later) / len(later)
+
+
+def _describe(spans: Spans, sources: Sequence[EventSource]) -> pl.DataFrame:
+    """Frame the spans with the name, kind and operator of each."""
+    source = pl.Series(spans["source"], dtype=pl.UInt32)
+    kinds = categories([*map(_span_kind, sources), "launch"])
+    return pl.DataFrame(
+        {
+            **{name: spans[name] for name in ("track", "start_ns", "end_ns", "self_ns", "depth")},
+            "name": categories([each.name for each in sources])[source],
+            "op_type": categories([each.op_type for each in sources])[source],
+            "kind": kinds[np.where(spans["on_gpu"], len(sources), spans["source"])],
+        }
+    )
 
 
 def _span_kind(source: EventSource) -> str:

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
-import polars as pl
 
-from logpipe.formats.onnxruntime.events import CallTensors
+from logpipe.formats.common.span_builder import rows_by
+from logpipe.formats.onnxruntime.events import CALL, CallTensors, Spans
 
 _SHAPES_IN_LABEL = 4
 _BYTES_PER_ITEM = {"float": 4, "double": 8, "bool": 1}  # other types end in their bits
@@ -43,24 +43,20 @@ def parse_tensors(text: bytes) -> tuple[TensorType, ...]:
         return ()
 
 
-def input_shapes(calls: pl.DataFrame, tensors: Sequence[CallTensors]) -> dict[int, str]:
+def input_shapes(spans: Spans, tensors: Sequence[CallTensors]) -> dict[int, str]:
     """Name the input shapes of each inference that shows any.
 
     A profile does not list the model's inputs. They are the tensors that nodes take which are not
     weights, and which no earlier node gave. So a shape that depends on the data, as after
     NonMaxSuppression, is not taken for another input.
     """
-    orders = (
-        calls.filter(~pl.col("in_body"))
-        .select("inference", "start_ns", "tensors")
-        .sort("start_ns", maintain_order=True)
-        .group_by("inference")
-        .agg(pl.col("tensors").unique(maintain_order=True))
-        .group_by("tensors")
-        .agg("inference")
-    )
+    outermost = (spans["role"] == CALL) & ~spans["in_body"]
+    used = spans["tensors"][outermost]
+    orders: dict[tuple[int, ...], list[int]] = {}
+    for inference, rows in rows_by(spans["inference"][outermost], spans["start_ns"][outermost]):
+        orders.setdefault(tuple(dict.fromkeys(used[rows].tolist())), []).append(inference)
     shapes = {}
-    for order, inferences in orders.iter_rows():
+    for order, inferences in orders.items():
         if shape := _input_shape(tensors[each] for each in order):
             shapes.update(dict.fromkeys(inferences, shape))
     return shapes
