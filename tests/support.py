@@ -82,7 +82,7 @@ def store_runs(db, runs):
         stored = StoredRun(name, run.source, 1, run.labels, {}, datetime(2024, 1, 1))
         recordings.append((StoredRecording(number, name, [], [], {}, 1, {}, [stored]), []))
     with open_for_writing(db, create=True) as database:
-        Writer(database, db.parent).write(pack(list(runs.values())), recordings)
+        Writer(database).write(pack(list(runs.values())), recordings)
 
 
 def contents(lab):

@@ -89,7 +89,7 @@ class _Ingest:
         self._pool = pool
         self._database = database
         self._scratch = scratch
-        self._writer = Writer(database, scratch, job.samples) if database else None
+        self._writer = Writer(database, job.samples) if database else None
         self._notes = Notes()
         ledger = Ledger(stored)
         self._packed = PackedFiles(packed, job, ledger)

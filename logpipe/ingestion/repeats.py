@@ -10,6 +10,7 @@ Equal timings alone can be chance, so a run is left out only with a second sign:
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -83,6 +84,12 @@ class RecordingRuns(NamedTuple):
         location = stored.files[0].location if stored.files else ""
         return RecordingRuns(stored.id, location, [run.fingerprint for run in stored.runs])
 
+    @property
+    def log(self) -> str:
+        """Its path, without what log rotation adds to a name."""
+        folder, _, name = self.location.rpartition("/")
+        return f"{folder}/{_ROTATED.sub('', name)}"
+
 
 class RunIndex:
     """The stored runs by fingerprint, kept current as an ingest adds to them."""
@@ -90,20 +97,21 @@ class RunIndex:
     def __init__(self, holders: Iterable[RecordingRuns]) -> None:
         self._holders: dict[int, RecordingRuns] = {}
         self._dated: dict[str, int] = {}
-        self._starting_with: dict[str, list[int]] = defaultdict(list)
+        # By first fingerprint, then by all, then by log: a folder can hold thousands of equals.
+        self._ids: dict[str, dict[tuple[str, ...], dict[str, list[int]]]] = defaultdict(dict)
         for holder in holders:
             self.add(holder)
 
     def add(self, holder: RecordingRuns) -> None:
         """Enter a recording, in place of any with its id."""
         if old := self._holders.pop(holder.id, None):
-            self._starting_with[str(old.fingerprints[0])].remove(old.id)
+            self._equals(old).remove(old.id)
             for each in old.fingerprints:
                 if self._dated.get(str(each)) == old.id:
                     del self._dated[str(each)]
         if known := list(filter(None, holder.fingerprints)):
-            self._holders[holder.id] = holder._replace(fingerprints=known)
-            self._starting_with[known[0]].append(holder.id)
+            self._holders[holder.id] = holder
+            self._equals(holder).append(holder.id)
             for each in known:
                 if each.startswith(_DATED):
                     self._dated.setdefault(each, holder.id)
@@ -111,26 +119,27 @@ class RunIndex:
     def find(self, new: RecordingRuns) -> dict[int, int]:
         """Map each part of `new` that is already stored, counting from 1, to its holder's id."""
         parts = [part for part, each in enumerate(new.fingerprints, 1) if each]
-        own = list(filter(None, new.fingerprints))
+        own = tuple(filter(None, new.fingerprints))
         found: dict[int, int] = {}
-        while len(found) < len(own) and (old := next(self._held(new, own, len(found)), None)):
-            found |= dict.fromkeys(parts[len(found) :][: len(old.fingerprints)], old.id)
+        while len(found) < len(own) and (old := min(self._held(new, own, len(found)), default=())):
+            id_, count = old
+            found |= dict.fromkeys(parts[len(found) :][:count], id_)
         for part, each in zip(parts, own, strict=True):
             if self._dated.get(each, new.id) != new.id:
                 found[part] = self._dated[each]
         return found
 
-    def _held(self, new: RecordingRuns, own: list[str], start: int) -> Iterator[RecordingRuns]:
-        """Yield the earlier recordings whose runs all come again in `own`, from `start` on."""
-        for id_ in self._starting_with.get(own[start], ()):
-            old = self._holders[id_]
-            count = len(old.fingerprints)
-            goes_on = count < len(own) or _is_same_log(old, new)
-            if id_ < new.id and goes_on and own[start : start + count] == old.fingerprints:
-                yield old
+    def _equals(self, holder: RecordingRuns) -> list[int]:
+        """Give the list of the recordings of this log that hold the same runs."""
+        own = tuple(filter(None, holder.fingerprints))
+        return self._ids[own[0]].setdefault(own, {}).setdefault(holder.log, [])
 
-
-def _is_same_log(old: RecordingRuns, new: RecordingRuns) -> bool:
-    """Tell whether the two are one path, but for what log rotation adds to a name."""
-    (folder, _, name), (new_folder, _, new_name) = (e.location.rpartition("/") for e in (old, new))
-    return folder == new_folder and _ROTATED.sub("", name) == _ROTATED.sub("", new_name)
+    def _held(
+        self, new: RecordingRuns, own: tuple[str, ...], start: int
+    ) -> Iterator[tuple[int, int]]:
+        """Yield the id and run count of earlier recordings that `own` repeats from `start` on."""
+        for held, logs in self._ids.get(own[start], {}).items():
+            if own[start : start + len(held)] == held:
+                goes_on = len(held) < len(own)
+                ids = chain.from_iterable(logs.values()) if goes_on else logs.get(new.log, ())
+                yield from ((id_, len(held)) for id_ in ids if id_ < new.id)

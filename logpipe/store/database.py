@@ -111,10 +111,11 @@ def open_for_writing(
     with _explained(path), _room_for_log(path):
         if create and not os.path.lexists(path):
             _create(path)
-        _must_exist(path)
-        # Opening for writing can change a file, so first see that it is ours.
-        with _connect(path, read_only=True, wait=wait, on_wait=on_wait) as connection:
-            _version(connection, path)
+        else:
+            _must_exist(path)
+            # Opening for writing can change a file, so first see that it is ours.
+            with _connect(path, read_only=True, wait=wait, on_wait=on_wait) as connection:
+                _version(connection, path)
         with _connect(path, read_only=False, wait=wait, on_wait=on_wait) as connection:
             with suppress(OSError):  # left by `_create`. Only the writer may remove it
                 scratch_folder(path).rmdir()

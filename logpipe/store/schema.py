@@ -109,7 +109,7 @@ def _views_script() -> str:
     rules = " UNION ALL BY NAME ".join(f"({rule})" for rule in scripts("findings").values())
     script = "\n".join([*scripts("core").values(), *scripts("views").values()])
     # DuckDB 2 stores if() as a function that 1.2 does not have, so a macro takes its place.
-    return re.sub(r"\bif\(", "_logpipe.if_else(", script.replace("{rules}", rules))
+    return re.sub(r"if\((?<!\wif\()", "_logpipe.if_else(", script.replace("{rules}", rules))
 
 
 def _views_digest() -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from logpipe.model.problems import Problem
@@ -14,7 +16,6 @@ from logpipe.store.catalogue import StoredRecording
 from logpipe.store.database import Database
 from logpipe.store.edits import delete_runs
 from logpipe.store.models import replace_models
-from logpipe.text import sql_literal
 
 MEMORY_LIMIT = "96MB"  # DuckDB fills it with what it has written, so it sets the peak
 _MOST_THREADS = 4  # each needs its share of that memory
@@ -24,6 +25,8 @@ _LABELS = pl.Map(pl.String, pl.String)
 # The columns whose type does not show in their values.
 _TYPES = dict.fromkeys(("labels", "log_labels", "given_labels"), _LABELS) | {
     "formats": pl.Map(pl.String, pl.Int32),
+    "digests": pl.List(pl.String),
+    "files": pl.List(pl.Struct({"location": pl.String, "size": pl.Int64, "digest": pl.String})),
     "duration_ms": pl.Float64(),
     "shape": pl.List(pl.Int64),
 }
@@ -40,7 +43,7 @@ class _ArrowStream:
 
 
 class Writer:
-    def __init__(self, database: Database, scratch: Path, samples: Path | None = None) -> None:
+    def __init__(self, database: Database, samples: Path | None = None) -> None:
         self._database = database
         # Where workers are to leave samples, if not in the database.
         self.samples_folder = samples and sample_files.new_folder(
@@ -49,7 +52,6 @@ class Writer:
         database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
         threads = min(database.value("SELECT current_setting('threads')"), _MOST_THREADS)
         database.execute(f"SET threads = {threads}")
-        database.execute(f"SET temp_directory = {sql_literal(str(scratch / 'spill'))}")
         database.execute("SET checkpoint_threshold = '128MB'")
 
     def write(
@@ -161,10 +163,15 @@ class Writer:
 def _typed(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
     """Frame rows that have the same keys. A column that is all None is left to its default."""
     columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
-    frame = pl.DataFrame(
-        [pl.Series(n, cells, _TYPES.get(n), strict=False) for n, cells in columns.items()]
-    )
-    return frame.select(pl.exclude(pl.Null))
+    return pl.DataFrame(list(starmap(_column, columns.items()))).select(pl.exclude(pl.Null))
+
+
+def _column(name: str, cells: list[Any]) -> pl.Series:
+    dtype = _TYPES.get(name)
+    if dtype and dtype.is_nested():  # polars takes these twenty times quicker as JSON
+        texts = [msgspec.json.encode(cell).decode() for cell in cells]
+        return pl.Series(name, texts).str.json_decode(dtype)
+    return pl.Series(name, cells, dtype, strict=False)
 
 
 def _prefetched(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -79,7 +79,7 @@ def diagnose(folder, cases):
             case_of[file] = name
             runs.append(each)
     with open_for_writing(folder / "cases.duckdb", create=True) as database:
-        Writer(database, folder).write(pack(runs), recordings)
+        Writer(database).write(pack(runs), recordings)
     found = findings_of(folder / "cases.duckdb")
     return {name: [each for each in found if case_of[each["run"]] == name] for name in cases}
 

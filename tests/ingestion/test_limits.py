@@ -12,6 +12,7 @@ import zstandard
 from logpipe.formats import limits, registry
 from logpipe.formats.api import File, ParseContext
 from logpipe.model.problems import InputRejected
+from logpipe.store.writer import Writer
 from tests.support import DATA, trace, zipped
 
 ARENA = (DATA / "tflite/kws_dry_run.log").read_text()
@@ -117,3 +118,21 @@ def test_a_quick_count_refuses_before_the_reader_starts(tmp_path, name, text, li
     context = ParseContext([File("a.log", "a.log", path.stat().st_size, str(path))])
     with pytest.raises(InputRejected, match=limit.what):
         registry.read(replace(registry.named(name), read=None), context)
+
+
+def test_what_duckdb_spills_outlives_the_scratch_folder(lab, monkeypatch):
+    """Many batches fill the writer's memory, and the last checkpoint needs what was spilled."""
+    replace_notes = Writer.replace_notes
+
+    def fill_memory(writer, *arguments):
+        replace_notes(writer, *arguments)
+        database = writer._database
+        database.execute("SET checkpoint_threshold = '1GB'; CREATE TABLE filler (text VARCHAR)")
+        for _ in range(12):
+            database.execute("INSERT INTO filler SELECT repeat('x', 1000) FROM range(10000)")
+        assert database.value("SELECT count(*) FROM duckdb_temporary_files()")
+
+    monkeypatch.setattr(Writer, "replace_notes", fill_memory)
+    lab.write({"a.log": trace(1)}).ingest()
+    assert lab.value("SELECT count(*) FROM filler") == 120_000
+    assert sorted(lab.home.iterdir()) == [lab.db, lab.logs]
