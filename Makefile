@@ -10,7 +10,7 @@ BROWSER := $(BROWSER_PATH)$(shell for name in $(BROWSERS); do command -v $$name 
 HEADLESS := $(if $(BROWSER),,$(if $(filter Linux,$(shell uname)),headless))
 comma := ,
 
-.PHONY: demo test lint schema docs bench clean
+.PHONY: demo test test-slow lint schema docs bench clean
 
 demo: $(VENV)/.run$(HEADLESS)
 	rm -rf demo
@@ -25,7 +25,10 @@ demo: $(VENV)/.run$(HEADLESS)
 	@echo "Open demo/report/index.html, then follow docs/tour.md."
 
 test: $(VENV)/.dev$(HEADLESS)
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow'
+
+test-slow: $(VENV)/.dev$(HEADLESS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m slow
 
 lint: $(VENV)/.dev$(HEADLESS)
 	$(BIN)/ruff check .

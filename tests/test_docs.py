@@ -9,6 +9,8 @@ from docs.examples import EXAMPLE, with_output
 from docs.generate import fresh
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

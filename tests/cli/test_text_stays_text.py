@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import Lab, trace
 
+pytestmark = pytest.mark.slow
+
 NAMES = [
     "'); DROP VIEW runs; --",
     "=cmd|' /C calc'!A0",

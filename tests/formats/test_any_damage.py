@@ -12,6 +12,8 @@ from logpipe.store.batch import pack
 from tests.formats import direct
 from tests.support import all_logs
 
+pytestmark = pytest.mark.slow
+
 # Raise this for a longer hunt.
 ROUNDS = int(os.environ.get("LOGPIPE_DAMAGE_ROUNDS", "4"))
 LOGS = {name: data for name, data in all_logs().items() if data and "camera-a" not in name}

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import Lab, all_logs, contents
 
+pytestmark = pytest.mark.slow
+
 TEXTS = {
     name: data.decode() for name, data in all_logs().items() if b"\0" not in data and data.isascii()
 } | {name: data.decode() for name, data in all_logs().items() if name.endswith("comma.log")}

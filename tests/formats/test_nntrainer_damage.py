@@ -9,6 +9,8 @@ from logpipe.store.batch import pack
 from tests.formats.in_memory import read_text, values
 from tests.support import DATA, SAMPLES
 
+pytestmark = pytest.mark.slow
+
 MLP = SAMPLES / "board-c/412/model=mlp"
 LOGS = [
     MLP / "time_trace_24008.log",

@@ -10,6 +10,8 @@ from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 from tests.support import DATA
 
+pytestmark = pytest.mark.slow
+
 LOGS = sorted(
     path
     for producer in ("gna", "openvino", "tfprofiler")

@@ -12,6 +12,8 @@ from logpipe.model.problems import InputRejected
 from logpipe.store.batch import pack
 from tests.support import DATA, SAMPLES
 
+pytestmark = pytest.mark.slow
+
 LOGS = [path for path in sorted((DATA / "tflite").iterdir()) if path.suffix != ".md"]
 LOGS.append(SAMPLES / "phone-d" / "409" / "embedder.log")
 each_log = pytest.mark.parametrize("log", LOGS, ids=lambda path: path.name)

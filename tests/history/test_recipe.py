@@ -12,6 +12,8 @@ import pytest
 import logpipe
 from tests.support import ROOT, SAMPLES
 
+pytestmark = pytest.mark.slow
+
 
 def night(build):
     return SAMPLES / "camera-f" / str(build) / "model=counter"

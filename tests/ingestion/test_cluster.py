@@ -14,6 +14,8 @@ from logpipe import LogpipeError
 from logpipe.ingestion import cluster
 from tests.support import LOGPIPE, ROOT, contents, spilled, trace, until
 
+pytestmark = pytest.mark.slow
+
 DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

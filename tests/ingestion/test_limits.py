@@ -15,6 +15,8 @@ from logpipe.model.problems import InputRejected
 from logpipe.store.writer import Writer
 from tests.support import DATA, trace, zipped
 
+pytestmark = pytest.mark.slow
+
 ARENA = (DATA / "tflite/kws_dry_run.log").read_text()
 
 

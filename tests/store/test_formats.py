@@ -12,6 +12,8 @@ from logpipe.store import schema, template
 from tests.store.new_fixture import FORMATS, facts
 from tests.support import SAMPLES, trace
 
+pytestmark = pytest.mark.slow
+
 CURRENT = schema.current_version()
 TABLES = "SELECT sql FROM duckdb_tables() WHERE schema_name = '_logpipe' ORDER BY 1"
 USERS_OWN = """

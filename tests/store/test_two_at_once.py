@@ -8,6 +8,8 @@ from logpipe import LogpipeError
 from logpipe.store.database import open_for_writing
 from tests.support import LOGPIPE, SHELL, trace
 
+pytestmark = pytest.mark.slow
+
 
 def ingesting(lab, name):
     command = [*LOGPIPE, "ingest", lab.logs / name]

@@ -20,7 +20,7 @@ from logpipe.model.problems import Code, InputRejected
 from logpipe.model.samples import Floats, SampleSink
 
 MOST_RESTARTS = 1000
-BLOCK_BYTES = 2 << 20  # parsed at once
+BLOCK_BYTES = 4 << 20  # parsed at once
 _UNSET_CLOCK = (99 * 3600 + 99 * 60 + 100) * 1e9 - 1  # 99:99:99.999999999
 
 
