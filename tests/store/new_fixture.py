@@ -48,9 +48,7 @@ if __name__ == "__main__":
         for logs in LOGS:
             device, build, *_ = logs.split("/")
             # The file is committed, so it must hold no path of the machine that made it.
-            with patch(
-                "logpipe.ingestion.discovery._location", lambda p: p.removeprefix(str(ROOT))
-            ):
+            with patch("logpipe.ingestion.walk._location", lambda p: p.removeprefix(str(ROOT))):
                 lab.ingest(SAMPLES / logs, labels={"device": device, "build": build})
         stem = FORMATS / str(schema.current_version())
         stem.with_suffix(".json").write_text(json.dumps(facts(lab), indent=1) + "\n")
