@@ -3,7 +3,8 @@ SELECT
     run, 'info' AS severity, 'dominant_layer' AS code, layer AS subject,
     format(
         '{} takes {} of all layer time, {} a pass.{}',
-        concat(layer, ' (' || op_type || ')'), _logpipe.percent(layer_share), _logpipe.ms(layer_ms),
+        concat(layer, ' (' || nullif(op_type, layer) || ')'),
+        _logpipe.percent(layer_share), _logpipe.ms(layer_ms),
         coalesce(_logpipe.speed_advice(source, labels, delegation, op_type), '')
     ) AS message,
     'layers' AS topic, query, 0.8 * layer_share AS weight

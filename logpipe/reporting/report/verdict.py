@@ -24,7 +24,9 @@ _MOST_LINES = 2  # of each kind of remark; `check` prints them all
 def verdict(overview: Overview, db: Path) -> Headline:
     links = [Hyperlink(*each) for each in what_is_missing(overview).items()]
     if not (checked := overview.check):
-        way = "With runs of two builds, as `--layout '{build}'` labels them, a verdict stands here."
+        way = (
+            "A verdict needs runs of two builds. Label them at ingest, as with --layout '{build}'."
+        )
         return Headline("verdict", what_was_read(overview), note=way, links=links)
     summary = summarise(checked, _MOST_LINES)
     found = headline.culprit(checked)
