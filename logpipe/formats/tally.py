@@ -1,5 +1,6 @@
 """Refuses a large text file that is past a limit, long before its reader would get there."""
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
@@ -25,22 +26,22 @@ class Tally(NamedTuple):
         """Count in the whole file, but only if its start suggests that it may be past the limit."""
         if file.size <= _SAMPLE_BYTES:
             return
-        sampled = self._count(self._matches(file.read(0, _SAMPLE_BYTES)))
+        sampled = next(self._running_counts([file.read(0, _SAMPLE_BYTES)]))
         if sampled < _SUSPECT_FROM or 2 * sampled * file.size < self.limit.most * _SAMPLE_BYTES:
             return
-        found, rest = pl.Series(dtype=pl.UInt64), b""
-        for start in range(0, file.size, _BLOCK_BYTES):
-            lines, _, rest = (rest + file.read(start, start + _BLOCK_BYTES)).rpartition(b"\n")
-            found = pl.concat([found, self._matches(lines)])
-            found = found.unique() if self.distinct else found
-            self.limit.check(len(found), file.path)
-            if len(rest) > _BLOCK_BYTES:  # the reader refuses such a line, or splits it
-                return
+        starts = range(0, file.size, _BLOCK_BYTES)
+        for count in self._running_counts(file.read(at, at + _BLOCK_BYTES) for at in starts):
+            self.limit.check(count, file.path)
 
-    def _matches(self, data: bytes) -> pl.Series:
-        text = pl.Series([data.decode("utf-8", "replace")])
-        matches: pl.Series = text.str.extract_all(self.pattern)[0]
-        return matches.hash()
-
-    def _count(self, matches: pl.Series) -> int:
-        return matches.n_unique() if self.distinct else len(matches)
+    def _running_counts(self, blocks: Iterable[bytes]) -> Iterator[int]:
+        """Count no more than there are. A line longer than a block is searched in pieces."""
+        count, seen, rest = 0, pl.Series(dtype=pl.UInt64), b""
+        for block in blocks:
+            end = block.rfind(b"\n") + 1 or len(block)
+            text, rest = pl.Series([(rest + block[:end]).decode("utf-8", "replace")]), block[end:]
+            if self.distinct:
+                seen = seen.append(text.str.extract_all(self.pattern)[0].hash()).unique()
+                count = len(seen)
+            else:
+                count += text.str.count_matches(self.pattern)[0]
+            yield count

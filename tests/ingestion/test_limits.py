@@ -138,3 +138,15 @@ def test_what_duckdb_spills_outlives_the_scratch_folder(lab, monkeypatch):
     lab.write({"a.log": trace(1)}).ingest()
     assert lab.value("SELECT count(*) FROM filler") == 120_000
     assert sorted(lab.home.iterdir()) == [lab.db, lab.logs]
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "limit"),
+    [("[", '{"ph":"i"},', limits.TRACE_EVENTS), ("frame,total_ms\n", "1,2\n", limits.TABLE_ROWS)],
+    ids=["chrome", "csv"],
+)
+def test_events_and_rows_are_counted_ahead(lab, monkeypatch, head, row, limit):
+    monkeypatch.setattr("logpipe.formats.chrome.trace.read_events", None)
+    monkeypatch.setattr("logpipe.formats.user_csv.timings._TimingTable", None)
+    lab.write({"big": head + row * (limit.most + 100)}).ingest(latency="total_ms")
+    assert limit.what in lab.value("SELECT message FROM problems WHERE code = 'over_limit'")

@@ -12,6 +12,7 @@ from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common.lines import Line
 from logpipe.formats.common.prefixes import UNNAMED
 from logpipe.formats.common.spreadsheet import CsvRow, Numbers, split_rows
+from logpipe.formats.tally import Tally
 from logpipe.formats.user_csv.header import HEADER_LINES, TimeColumn, find_header
 from logpipe.model.problems import Code, InputRejected
 from logpipe.model.runs import Run
@@ -45,6 +46,8 @@ def read(context: ParseContext) -> None:
     for line in _lines(file):
         is_row = tables and line.text[0].isdigit()
         if not is_row and (header := find_header(line.text, latency)):
+            if not tables:  # only now is it known to be no unrelated CSV file
+                Tally(limits.TABLE_ROWS, "\n").check(file)
             tables.append(_TimingTable(line.number, *header))
         elif tables:
             tables[-1].lines.append(line)
