@@ -55,7 +55,7 @@ def _with_bundled_browser(figures: Figures, plotly_js: str, save: Save, folder: 
         def executable_path(self) -> str:
             return str(launcher)
 
-    scope = Scope(plotlyjs=plotly_js, mathjax=False)
+    scope = Scope(plotlyjs=Path(plotly_js).as_uri(), mathjax=False)  # a path is cut at a blank
     scope.chromium_args += OFFLINE
     for number, figure in enumerate(figures):
         save(number, scope.transform(figure, format="png", scale=SCALE))
