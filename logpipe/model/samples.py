@@ -132,7 +132,7 @@ class Samples:
 
     @property
     def total(self) -> float:
-        return sum(float(values.sum()) for values in self.values())
+        return sum([float(np.add.reduce(values.read())) for _, values in self._chunks])
 
     @property
     def lowest(self) -> float:

@@ -3,6 +3,7 @@
 import json
 
 import msgspec
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -100,5 +101,5 @@ def test_the_enclosing_span_holds_the_start_whenever_one_does(outer):
 
 
 def test_times_since_1970_keep_their_microseconds():
-    times = pl.select(to_nanoseconds(pl.lit(pl.Series([1_767_225_600_000_001.0, 5.001, -0.5]))))
-    assert times.to_series().to_list() == [1_767_225_600_000_001_000, 5001, -500]
+    times = to_nanoseconds(np.array([1_767_225_600_000_001.0, 5.001, -0.5]))
+    assert times.tolist() == [1_767_225_600_000_001_000, 5001, -500]

@@ -6,11 +6,12 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from logpipe.formats import limits
 from logpipe.formats.common.chrome_events import Duration, EventBlock, Timestamp
-from logpipe.formats.common.span_builder import column, to_nanoseconds
+from logpipe.formats.common.span_builder import to_nanoseconds
 
 Id = int | float | str | None
 NO_LINK = -1
@@ -158,15 +159,17 @@ class TraceEvents:
         for edges in self._edges.values():
             self._pair(edges)
         self._edges.clear()
-        times, numbers = column(self._times), column(self._numbers)
+        times, numbers = np.asarray(self._times), np.asarray(self._numbers)
         self._times, self._numbers = array("d"), array("q")
-        start, duration, end = (to_nanoseconds(pl.lit(times.gather_every(3, n))) for n in range(3))
-        return pl.select(
-            start_ns=start,
-            end_ns=end + duration,
-            track=numbers.gather_every(3).cast(pl.Int32),
-            source=numbers.gather_every(3, 1).cast(pl.Int32),
-            link=numbers.gather_every(3, 2),
+        start, duration, end = (to_nanoseconds(times[n::3]) for n in range(3))
+        return pl.DataFrame(
+            {
+                "start_ns": start,
+                "end_ns": end + duration,
+                "track": numbers[::3].astype(np.int32),
+                "source": numbers[1::3].astype(np.int32),
+                "link": numbers[2::3],
+            }
         )
 
     def _pair(self, edges: list[_Edge]) -> None:

@@ -103,7 +103,8 @@ def _add_spans(
     is_async = pl.Series([each.is_async for each in trace.tracks]).gather(spans["track"])
     alone = pl.when(is_async).then(-1 - pl.int_range(pl.len())).otherwise("track")
     spans = nest(spans.with_columns(shown="track", track=alone), _ROUNDING_NS)
-    run.spans = span_rows(spans.with_columns(track="shown"), _track_names(trace, producer))
+    texts = spans["name"], spans["kind"], spans["op_type"]
+    run.spans = span_rows(spans.with_columns(track="shown"), _track_names(trace, producer), *texts)
     passes = spans.drop_nulls("path").with_columns(pl.col("path").cast(pl.String))
     counted: pl.Series | pl.Expr = pl.lit(True)
     if producer == "tensorflow" and passes.is_empty():  # its timeline is one step

@@ -2,13 +2,13 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from logpipe.model.samples import Samples, SampleSink
+from logpipe.model.samples import Floats, Samples, SampleSink
 
 NO_ROW = -1
 
@@ -107,17 +107,26 @@ def samples_by(
     return sink.put_all({each: (times[rows], values[rows]) for each, rows in groups})
 
 
-def span_rows(nested: pl.DataFrame, track_names: Sequence[str]) -> pl.DataFrame:
-    """Shape nested spans, which also have `name`, `kind` and `op_type`, for `Run.spans`."""
-    return nested.select(
-        pl.lit(categories(track_names)).gather("track").alias("track"),
-        "name",
-        "kind",
-        "op_type",
-        "start_ns",
-        (pl.col("end_ns") - pl.col("start_ns")).alias("duration_ns"),
-        "self_ns",
-        "depth",
+def span_rows(
+    nested: SpanTable,
+    track_names: Sequence[str],
+    name: pl.Series,
+    kind: pl.Series,
+    op_type: pl.Series,
+) -> pl.DataFrame:
+    """Shape nested spans, with the three texts of each, for `Run.spans`."""
+    tracks, starts, ends = (np.asarray(nested[each]) for each in ("track", "start_ns", "end_ns"))
+    return pl.DataFrame(
+        {
+            "track": categories(track_names)[tracks],
+            "name": name,
+            "kind": kind,
+            "op_type": op_type,
+            "start_ns": starts,
+            "duration_ns": ends - starts,
+            "self_ns": nested["self_ns"],
+            "depth": nested["depth"],
+        }
     )
 
 
@@ -126,12 +135,7 @@ def categories(texts: Sequence[str | None]) -> pl.Series:
     return pl.Series(texts, dtype=pl.String).cast(pl.Categorical)
 
 
-def to_nanoseconds(microseconds: pl.Expr) -> pl.Expr:
+def to_nanoseconds(microseconds: Floats) -> Integers:
     """Convert times exactly, also those since 1970, which a float cannot hold in nanoseconds."""
-    whole = microseconds.floor()
-    return whole.cast(pl.Int64) * 1000 + ((microseconds - whole) * 1000).round().cast(pl.Int64)
-
-
-def column(values: "array[Any]") -> pl.Series:
-    """Wrap a typed array as a polars column, without a Python object for each value."""
-    return pl.Series(np.asarray(values))
+    whole = np.floor(microseconds)
+    return whole.astype(np.int64) * 1000 + ((microseconds - whole) * 1000).round().astype(np.int64)

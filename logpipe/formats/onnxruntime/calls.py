@@ -77,9 +77,9 @@ def _finished_inferences(spans: Spans, cut: bool) -> Integers:
     """Find the rows of the finished inferences, in order. One that is listed twice counts once."""
     starts, ends = spans["start_ns"], spans["end_ns"]
     rows = np.flatnonzero(spans["role"] == SESSION_RUN)
-    rows = rows[np.lexsort((ends[rows], starts[rows]))]
-    keys = np.column_stack((spans["track"][rows], starts[rows], ends[rows]))
-    rows = rows[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
+    keys = np.array([spans["track"][rows], ends[rows], starts[rows]])
+    order = np.lexsort(keys)
+    rows = np.delete(rows[order], 1 + np.flatnonzero(~np.diff(keys[:, order]).any(axis=0)))
     if cut and len(rows) and (np.diff(starts[spans["role"] != KERNEL]) >= 0).all():
         # Here an inference is listed before its nodes, which the cut may have taken.
         rows = rows[ends[rows] <= starts.max()]

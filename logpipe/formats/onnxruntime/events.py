@@ -7,7 +7,6 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from logpipe.formats import limits
@@ -186,8 +185,7 @@ class ProfileEvents:
         self._times, self._numbers = array("d"), array("q")
         spans = np.zeros(len(times), _SPAN)
         spans["track"], spans["source"], spans["tensors"], spans["peak_bytes"] = numbers.T
-        exact = pl.select(to_nanoseconds(pl.lit(pl.Series(times.ravel())))).to_series().to_numpy()
-        spans["start_ns"], spans["end_ns"] = exact[::2], exact[::2] + exact[1::2]
+        spans["start_ns"], spans["end_ns"] = to_nanoseconds(times).cumsum(axis=1).T
         spans["role"] = np.array([each.role for each in self.sources()], np.int8)[spans["source"]]
         return spans
 

@@ -98,7 +98,7 @@ def _add_runs(context: ParseContext, profile: ProfileEvents, *, closed: bool) ->
         if len(calls := with_role(spans, CALL)):
             add_nodes(run, context.sink, calls, own, sources, tensors)
             _add_time_outside_nodes(run, with_role(spans, SESSION_RUN), calls)
-        run.spans = span_rows(_describe(spans, sources), profile.track_names)
+        run.spans = _span_rows(spans, sources, profile.track_names)
         _note_shapes(run, Counter(shapes.values()), len(groups))
         _note_damage(run, profile, timeline, closed)
 
@@ -174,17 +174,15 @@ def _add_time_outside_nodes(run: Run, inferences: Spans, calls: Spans) -> None:
         steady.n, steady.mean = len(later), sum(later) / len(later)
 
 
-def _describe(spans: Spans, sources: Sequence[EventSource]) -> pl.DataFrame:
-    """Frame the spans with the name, kind and operator of each."""
-    source = pl.Series(spans["source"], dtype=pl.UInt32)
+def _span_rows(spans: Spans, sources: Sequence[EventSource], tracks: Sequence[str]) -> pl.DataFrame:
+    source = pl.Series(spans["source"].astype(np.uint32))
     kinds = categories([*map(_span_kind, sources), "launch"])
-    return pl.DataFrame(
-        {
-            **{name: spans[name] for name in ("track", "start_ns", "end_ns", "self_ns", "depth")},
-            "name": categories([each.name for each in sources])[source],
-            "op_type": categories([each.op_type for each in sources])[source],
-            "kind": kinds[np.where(spans["on_gpu"], len(sources), spans["source"])],
-        }
+    return span_rows(
+        spans,
+        tracks,
+        name=categories([each.name for each in sources])[source],
+        kind=kinds[np.where(spans["on_gpu"], len(sources), spans["source"])],
+        op_type=categories([each.op_type for each in sources])[source],
     )
 
 
