@@ -91,6 +91,21 @@ def test_nesting_and_self_time():
     ]
 
 
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 30), st.integers(0, 20)), min_size=1))
+def test_parents_are_those_of_a_plain_walk(rows):
+    nested = nest(spans(*[(track, start, start + n) for track, start, n in rows]), slack_ns=1)
+    around = []
+    for span in nested.iter_rows(named=True):
+        while around and not (
+            around[-1]["track"] == span["track"]
+            and span["start_ns"] < around[-1]["end_ns"] >= span["end_ns"] - 1
+        ):
+            around.pop()
+        assert span["parent"] == (around[-1]["row"] if around else NO_ROW)
+        assert span["depth"] == len(around)
+        around.append(span)
+
+
 @given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 15)), min_size=1, max_size=8))
 def test_the_enclosing_span_holds_the_start_whenever_one_does(outer):
     outer = [(0, start, start + length) for start, length in outer]

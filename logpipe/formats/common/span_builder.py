@@ -1,6 +1,5 @@
 """Nesting and self time of spans, in whole nanoseconds. Every reader of spans uses this."""
 
-from array import array
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -37,21 +36,32 @@ def find_nesting(spans: SpanTable, slack_ns: int = 0) -> Nesting:
     lengths = columns[2] - columns[1]
     # A span of no length may have come just before the one that starts with it, so it goes first.
     order = np.lexsort((-lengths, lengths > 0, columns[1], columns[0]))
-    tracks, starts, ends, own = (each[order].data for each in (*columns, lengths))
-    del columns, lengths
-    parents, depths = array("q"), array("q")
-    around: list[int] = []
-    for row, (track, start, end) in enumerate(zip(tracks, starts, ends, strict=True)):
+    tracks, starts, ends, lengths = (each[order] for each in (*columns, lengths))
+    del columns
+
+    rows = np.arange(len(order))
+    # Most spans overlap no later one, and lie inside the last span that does. They need no search.
+    overlaps_next = np.append((tracks[1:] == tracks[:-1]) & (starts[1:] < ends[:-1]), False)
+    parents = np.maximum.accumulate(np.where(overlaps_next[: len(rows)], rows, NO_ROW))
+    is_plain = (parents != NO_ROW) & (parents < rows) & (tracks == tracks[parents])
+    is_plain &= (starts < ends[parents]) & (ends <= ends[parents] + slack_ns)
+    depths = np.zeros_like(rows)
+    around: list[tuple[int, int, int]] = []
+    others = rows[~is_plain]
+    for row, track, start, end in zip(
+        *(each[others].data for each in (rows, tracks, starts, ends)), strict=True
+    ):
         while around:
-            outer = around[-1]
-            if tracks[outer] == track and start < ends[outer] >= end - slack_ns:
-                own[outer] -= end - start
+            _, outer_track, outer_end = around[-1]
+            if outer_track == track and start < outer_end and end <= outer_end + slack_ns:
                 break
             around.pop()
-        parents.append(around[-1] if around else NO_ROW)
-        depths.append(len(around))
-        around.append(row)
-    return Nesting(order, np.asarray(parents), np.asarray(depths), np.maximum(own, 0))
+        parents[row], depths[row] = around[-1][0] if around else NO_ROW, len(around)
+        around.append((row, track, end))
+    depths[is_plain] = depths[parents[is_plain]] + 1
+    own, nested = lengths.copy(), parents != NO_ROW
+    np.subtract.at(own, parents[nested], lengths[nested])
+    return Nesting(order, parents, depths, np.maximum(own, 0))
 
 
 def nest(spans: pl.DataFrame, slack_ns: int = 0) -> pl.DataFrame:
