@@ -47,7 +47,7 @@ def scaled(count: int) -> int:
 
 
 def made(kind: str, count: int, write: Callable[[Path, int], None] | None = None) -> Path:
-    """Return an input's path, writing it if it is not there."""
+    """Return an input's path, writing it if it is not there. It is left in the page cache."""
     path = HOME / f"{kind}-{count}"
     if not path.exists():
         print(f"generating {path}", file=sys.stderr)
@@ -55,11 +55,19 @@ def made(kind: str, count: int, write: Callable[[Path, int], None] | None = None
         shutil.rmtree(draft := path.with_suffix(".draft"), ignore_errors=True)
         (write or _WRITERS[kind])(draft, count)
         draft.rename(path)
+    for file in _files(path):
+        with file.open("rb") as stream:
+            while stream.read(1 << 20):
+                pass
     return path
 
 
+def _files(path: Path) -> list[Path]:
+    return [each for each in (path, *path.rglob("*")) if each.is_file()]
+
+
 def megabytes(path: Path) -> str:
-    size = sum(file.stat().st_size for file in (path.rglob("*") if path.is_dir() else [path]))
+    size = sum(file.stat().st_size for file in _files(path))
     return f"{size / 1e6:,.0f} MB"
 
 

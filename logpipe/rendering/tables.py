@@ -10,7 +10,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
@@ -108,10 +108,14 @@ def as_markdown(rows: Sequence[Row], columns: Sequence[Column]) -> str:
 
 
 def as_csv(rows: Sequence[Row], keys: Sequence[str]) -> str:
+    harmless = cache(for_spreadsheet)  # texts tend to repeat
+
     def cell(value: Any) -> Any:
-        if isinstance(value, dict | list):
-            value = json.dumps(_jsonable(value), ensure_ascii=False)
-        return for_spreadsheet(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return harmless(value)
+        if isinstance(value, (dict, list)):
+            return harmless(json.dumps(_jsonable(value), ensure_ascii=False))
+        return value
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -139,7 +143,7 @@ def wrapped(text: str, indent: str = "") -> str:
 
 
 def _jsonable(value: Any) -> Any:
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
