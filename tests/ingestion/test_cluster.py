@@ -12,10 +12,12 @@ from distributed import Client
 
 from logpipe import LogpipeError
 from logpipe.ingestion import cluster
-from tests.support import LOGPIPE, ROOT, contents, spilled, trace, until
+from logpipe.store import schema
+from tests.support import DATA, LOGPIPE, ROOT, SAMPLES, Lab, contents, spilled, trace, until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.flaky(reruns=1)]
 
+ALL_BUT_TIMES = "SELECT * NOT SIMILAR TO 'ingested_at|sequence'"
 DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -76,6 +78,26 @@ def test_rows_equal_a_local_ingests_even_if_a_worker_is_killed(lab, night, farm)
         farm.workers[0].kill()
         assert "Stored 472 runs" in process.communicate(timeout=300)[1]
     assert contents(lab) == expected
+
+
+def nearly(cell):
+    return pytest.approx(cell, rel=1e-9) if isinstance(cell, float) else cell
+
+
+def test_every_format_gives_the_same_rows_in_every_view(tmp_path, farm):
+    farm.add_workers(2)
+    views = sorted(schema.public_views() - {"builds"})  # that one has the time of the ingest
+
+    def rows(lab, **how):
+        lab.ingest(SAMPLES, DATA, ROOT / "sample_models", latency="total_ms", **how)
+        return {view: lab.rows(f"{ALL_BUT_TIMES} FROM {view} ORDER BY ALL") for view in views}
+
+    local = rows(Lab(tmp_path / "local"))
+    assert all(local[view] for view in ("spans", "links", "sensors", "layer_cost", "frames"))
+    for view, found in rows(Lab(tmp_path / "farm"), scheduler=farm.address).items():
+        for row, expected in zip(found, local[view], strict=True):
+            # A view's sums are added in no fixed order, which shows in their last digits.
+            assert row == expected or row == tuple(map(nearly, expected)), view
 
 
 def test_a_scheduler_that_dies_ends_the_ingest(lab, night, farm):

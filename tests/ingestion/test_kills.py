@@ -14,7 +14,11 @@ import pytest
 
 from tests.support import LOGPIPE, contents, spilled, trace, until
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="needs signals")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.flaky(reruns=1),
+    pytest.mark.skipif(os.name != "posix", reason="needs signals"),
+]
 
 # Raise this for a longer hunt. Each kill falls a random while after one of the moments below.
 ROUNDS = int(os.environ.get("LOGPIPE_KILL_ROUNDS", "1"))

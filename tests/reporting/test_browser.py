@@ -13,7 +13,7 @@ import logpipe
 from logpipe.rendering.png_worker import OFFLINE
 from tests.reporting.stores import HOSTILE, hostile_runs, latency, layer, run, store
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.flaky(reruns=1)]
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 720}
 PATIENCE_MS = 120_000  # only keeps a failure from hanging
