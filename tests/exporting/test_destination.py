@@ -11,6 +11,8 @@ from logpipe.exporting import parquet, perfetto
 from tests.exporting import viewer
 from tests.support import SAMPLES
 
+pytestmark = pytest.mark.slow
+
 both = pytest.mark.parametrize("export", [perfetto.export, parquet.export], ids=["trace", "views"])
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 SEGMENTER = {"model": "segmenter"}

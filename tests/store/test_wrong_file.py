@@ -10,6 +10,8 @@ import logpipe
 from logpipe import LogpipeError
 from tests.support import trace
 
+pytestmark = pytest.mark.slow
+
 
 def text(lab):
     lab.db.write_text("a,b\n1,2\n")
