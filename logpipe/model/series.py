@@ -1,7 +1,8 @@
 """A series: one metric of one thing. `docs/architecture.md` says which series feed which view."""
 
-from dataclasses import dataclass, field
 from typing import Literal, Self
+
+from msgspec import Struct, field
 
 from logpipe.model.samples import Samples
 
@@ -37,8 +38,7 @@ Kind = Literal[
 ]
 
 
-@dataclass(slots=True)
-class Series:
+class Series(Struct):
     """One metric of one thing.
 
     The store summarises the samples. A reader sets a summary field only where the log has no

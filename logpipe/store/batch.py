@@ -16,6 +16,7 @@ from logpipe.model.runs import Run
 from logpipe.model.samples import Floats, Samples
 from logpipe.model.series import Series
 from logpipe.store import sample_frames, summaries
+from logpipe.store.columns import from_columns
 from logpipe.store.run_tables import RUN_TABLES
 from logpipe.store.sample_frames import ParquetFile, Piece
 
@@ -146,7 +147,7 @@ def _run_table(runs: Sequence[Run], table: str) -> pl.DataFrame:
             rows += [(number, *row) for row in own]
     if rows:
         columns = dict(zip(("run", *fields), zip(*rows, strict=True), strict=True))
-        frames.append(pl.DataFrame(columns, strict=False))
+        frames.append(from_columns(columns, {"upstream_threads": pl.List(pl.String)}))
     if not frames:
         return pl.DataFrame()
     # DuckDB takes neither a column without a type nor 128-bit integers, which no real log has.

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import polars as pl
 
 from logpipe.model.problems import Problem
 from logpipe.store import sample_files
 from logpipe.store.batch import Batch
 from logpipe.store.catalogue import StoredRecording
+from logpipe.store.columns import from_columns
 from logpipe.store.database import Database
 from logpipe.store.edits import delete_runs
 from logpipe.store.models import replace_models
@@ -163,15 +162,7 @@ class Writer:
 def _typed(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
     """Frame rows that have the same keys. A column that is all None is left to its default."""
     columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
-    return pl.DataFrame(list(starmap(_column, columns.items()))).select(pl.exclude(pl.Null))
-
-
-def _column(name: str, cells: list[Any]) -> pl.Series:
-    dtype = _TYPES.get(name)
-    if dtype and dtype.is_nested():  # polars takes these twenty times quicker as JSON
-        texts = [msgspec.json.encode(cell).decode() for cell in cells]
-        return pl.Series(name, texts).str.json_decode(dtype)
-    return pl.Series(name, cells, dtype, strict=False)
+    return from_columns(columns, _TYPES).select(pl.exclude(pl.Null))
 
 
 def _prefetched(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

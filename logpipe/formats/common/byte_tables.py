@@ -1,7 +1,8 @@
 """The numpy steps that the bulk parsers share: cutting bytes into rows, and grouping rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, count, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ Bytes = NDArray[np.uint8]
 Indexes = NDArray[np.intp]
 Words = NDArray[np.uint64]  # a table of bytes, eight to a cell
 
+_FEW_ROWS = 1000
 _PADDED_BYTES = 1024  # padding whole rows is quicker than padding their ends, unless they are long
 
 
@@ -20,13 +22,19 @@ def windows(data: bytes | Bytes, starts: Indexes, width: int) -> Bytes:
     return every[starts].view(np.uint8).reshape(-1, width)
 
 
-def group_indexes(codes: NDArray[Any]) -> Iterator[tuple[int, Indexes]]:
-    """Give each small number that occurs in `codes`, with the places where it does, in order."""
+def sort_by_code(codes: NDArray[Any]) -> tuple[Indexes, list[tuple[int, slice]]]:
+    """Give the stable order that sorts some small numbers, and each number's slice of it."""
     counts = np.bincount(codes)
     order = codes.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
-    start = 0
-    for code in counts.nonzero()[0].tolist():
-        yield code, order[start : (start := start + counts.item(code))]
+    present = counts.nonzero()[0]
+    slices = starmap(slice, pairwise(accumulate(counts[present].tolist(), initial=0)))
+    return order, list(zip(present.tolist(), slices, strict=True))
+
+
+def group_indexes(codes: NDArray[Any]) -> list[tuple[int, Indexes]]:
+    """Give each small number that occurs in `codes`, with the places where it does, in order."""
+    order, parts = sort_by_code(codes)
+    return [(code, order[part]) for code, part in parts]
 
 
 def expand(group_of: Indexes, sizes: Sequence[int]) -> tuple[Indexes, Indexes, Indexes]:
@@ -42,14 +50,35 @@ def expand(group_of: Indexes, sizes: Sequence[int]) -> tuple[Indexes, Indexes, I
     return rows, items, firsts
 
 
-def span_tables(
-    data: bytes | Bytes, starts: Indexes, lengths: Indexes, step: int, least: int = 0
-) -> Iterator[tuple[Indexes, Words]]:
-    """Copy spans of `data` into the rows of tables, padded with 0xFF to a multiple of `step`.
+def number_spans(
+    data: Bytes, starts: Indexes, lengths: Indexes, step: int, least: int = 0
+) -> tuple[Indexes, Indexes]:
+    """Number the distinct spans of `data`, in which a byte below `least` counts as that.
 
-    Gives each table with the indexes of its spans. Bytes below `least` are raised to it. `data`
-    must go on as far as the last row does.
+    Returns each span's number, and a span for each number. Spans whose lengths round up to one
+    multiple of `step` are compared together, so `data` must go on for that far.
     """
+    if not are_few(len(starts), len(data)):
+        return number_rows(_span_tables(data, starts, lengths, step, least), len(starts))
+    text, stops = data.tobytes().translate(_raised_to(least)), starts + lengths
+    return number_keys(map(text.__getitem__, map(slice, starts.tolist(), stops.tolist())))
+
+
+def are_few(rows: int, size: int) -> bool:
+    """Say whether a dictionary would group these rows sooner than numpy, with its fixed costs."""
+    return rows <= _FEW_ROWS and size <= 256 * _FEW_ROWS
+
+
+def number_keys(keys: Iterable[Hashable]) -> tuple[Indexes, Indexes]:
+    """Number the distinct keys. Returns each key's number, and a place for each number."""
+    firsts: dict[Hashable, int] = {}
+    return _numbered(np.fromiter(map(firsts.setdefault, keys, count()), np.intp))
+
+
+def _span_tables(
+    data: Bytes, starts: Indexes, lengths: Indexes, step: int, least: int
+) -> Iterator[tuple[Indexes, Words]]:
+    """Copy the spans into the rows of tables, padded with 0xFF, each table with its indexes."""
     for steps, spans in group_indexes((lengths - 1) // step):
         width = (steps + 1) * step
         rows = windows(data, starts.take(spans), width)
@@ -60,12 +89,12 @@ def span_tables(
         yield spans, rows.view(np.uint64)
 
 
-def number_rows(tables: Iterable[tuple[Indexes, Words]], count: int) -> tuple[Indexes, Indexes]:
+def number_rows(tables: Iterable[tuple[Indexes, Words]], total: int) -> tuple[Indexes, Indexes]:
     """Number the distinct rows of tables that come with the indexes of their rows.
 
     Returns each row's number, and a row for each number.
     """
-    like = np.empty(count, np.intp)
+    like = np.empty(total, np.intp)
     for indexes, rows in tables:
         # A hash proposes one row to stand for all its equals, and the bytes decide.
         hashes = (np.einsum("ij,j", rows, _multipliers(rows.shape[1])) >> 48).view(np.int64)
@@ -77,10 +106,20 @@ def number_rows(tables: Iterable[tuple[Indexes, Words]], count: int) -> tuple[In
             differs = (rows != rows.take(proposed, 0)).ravel().nonzero()[0]
             again = np.unique(differs // rows.shape[1]) if len(differs) else differs
             indexes, rows, hashes = indexes[again], rows[again], hashes[again]
-    examples = (like == np.arange(count)).nonzero()[0]
-    numbers = np.empty(count, np.intp)
+    return _numbered(like)
+
+
+def _numbered(like: Indexes) -> tuple[Indexes, Indexes]:
+    """Number the rows, given for each the one row that stands for all its equals."""
+    examples = (like == np.arange(len(like))).nonzero()[0]
+    numbers = np.empty(len(like), np.intp)
     numbers[examples] = np.arange(len(examples))
     return numbers.take(like), examples
+
+
+@lru_cache
+def _raised_to(least: int) -> bytes:
+    return bytes(max(byte, least) for byte in range(256))
 
 
 @lru_cache(maxsize=64)

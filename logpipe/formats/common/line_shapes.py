@@ -17,10 +17,12 @@ import numpy as np
 from logpipe.formats.common.byte_tables import (
     Indexes,
     Words,
+    are_few,
     expand,
     group_indexes,
+    number_keys,
     number_rows,
-    span_tables,
+    number_spans,
     windows,
 )
 from logpipe.model.samples import Floats
@@ -42,7 +44,11 @@ class Number(NamedTuple):
     spelling: str
 
 
-Mask = tuple[tuple[int, int], ...]  # where words of eight bytes start, and the bits wanted of each
+class Mask(NamedTuple):
+    """Some bytes of a line."""
+
+    bits: int = 0  # of the whole line, read as a little-endian number
+    words: tuple[tuple[int, int], ...] = ()  # the same, as starts of eight bytes and their bits
 
 
 def digit_mask(shape: bytes, spans: Iterable[slice]) -> Mask:
@@ -50,8 +56,9 @@ def digit_mask(shape: bytes, spans: Iterable[slice]) -> Mask:
     wanted = bytearray(len(shape))
     for span in spans:
         wanted[span] = shape[span].translate(_ONLY_DIGITS)
-    words = re.finditer(b"\xff.{7}", wanted + bytes(7))
-    return tuple((word.start(), int.from_bytes(word[0], sys.byteorder)) for word in words)
+    found = re.finditer(b"\xff.{7}", wanted + bytes(7))
+    words = tuple((word.start(), int.from_bytes(word[0], sys.byteorder)) for word in found)
+    return Mask(int.from_bytes(wanted, "little"), words)
 
 
 class LineShapes:
@@ -67,9 +74,8 @@ class LineShapes:
         # In this copy the digits are 0 to 9, and all other bytes are higher.
         self._digits = np.empty(len(data) + step + 8, np.uint8)
         np.bitwise_xor(octets, ord("0"), out=self._digits[: len(data)])
-        starts, lengths = self._bounds[:-1], np.diff(self._bounds)
-        tables = span_tables(self._digits, starts, lengths, step, least=9)
-        self.shape_of, examples = number_rows(tables, len(starts))
+        starts, lengths = self._bounds[:-1], self._bounds[1:] - self._bounds[:-1]
+        self.shape_of, examples = number_spans(self._digits, starts, lengths, step, least=9)
         # Each has its line end, if the line has one.
         self.shapes = [text.translate(_ZEROED) for text in self.texts(examples)]
 
@@ -85,15 +91,18 @@ class LineShapes:
 
         Returns each line's group, and one line of each group.
         """
-        return number_rows(self._masked(masks), len(self))
+        if not are_few(len(self), len(self._data)):
+            return number_rows(self._masked(masks), len(self))
+        lines = zip(self.shape_of.tolist(), self._data.split(b"\n"), strict=False)
+        return number_keys((n, int.from_bytes(text, "little") & masks[n].bits) for n, text in lines)
 
     def _masked(self, masks: Sequence[Mask]) -> Iterator[tuple[Indexes, Words]]:
         """Make tables with a row for each line: its masked words, and then its shape."""
         words: Words = np.ndarray(len(self._digits) - 7, np.uint64, self._digits, strides=(1,))
-        sizes = np.array(list(map(len, masks)), np.intp)
+        sizes = np.array([len(mask.words) for mask in masks], np.intp)
         for size, lines in group_indexes(sizes.take(self.shape_of)):
             own = sizes == size
-            table = np.array([(*mask, (0, 0)) for mask in compress(masks, own)], np.uint64)
+            table = np.array([(*mask.words, (0, 0)) for mask in compress(masks, own)], np.uint64)
             shapes = self.shape_of.take(lines)
             places = (own.cumsum() - 1).take(shapes)
             starts = table[..., 0].astype(np.intp).take(places, 0)
@@ -120,7 +129,7 @@ class LineShapes:
         for code, rows in group_indexes(codes.take(number)):
             weights, divisor = readers[code]
             digits = windows(self._digits, places.take(rows), len(weights))
-            values[rows] = np.einsum("ij,j", digits.astype(np.float64), weights) / divisor
+            values[rows] = np.einsum("ij,j", digits, weights) / divisor
         return values, firsts
 
 

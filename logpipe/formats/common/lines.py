@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from logpipe.formats import limits
 from logpipe.formats.api import File
@@ -21,7 +23,7 @@ _BLOCK_BYTES = 2 << 20  # a file of several blocks is searched with polars befor
 _CONTINUATION = "    "  # Android Studio indents a message's further lines, and names no process
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True, gc=False):
     number: int  # from 1, as an editor counts
     text: str  # without prefix, colour or trailing blanks; never empty
     stream: Stream
@@ -65,9 +67,9 @@ def find_markers(data: bytes, markers: Collection[str]) -> set[str]:
         rows = rows.filter(rows.str.contains(f"(?i-u){'|'.join(map(re.escape, markers))}"))
         found = rows.str.extract_many(list(markers), ascii_case_insensitive=True, overlapping=True)
         return {marker.lower() for marker in found.explode().drop_nulls().unique()}
+    # Without their padding and digits, most lines of a log are repeats, and few are left to search.
     text = decode(data).lower()
-    # Tables are mostly padding and digits, so a first search without those is much shorter.
-    letters = _letters(text)
+    letters = "".join(set(_letters(text).split("\n")))
     return {marker for marker in markers if _marker_letters(marker) in letters and marker in text}
 
 
@@ -103,12 +105,13 @@ class _Cleaner:
 
     def clean(self, rows: Iterable[tuple[int, str]], last: int, prefixed: bool) -> Iterator[Line]:
         """Clean numbered rows. The one numbered `last` has no line end."""
+        learnt = self._learnt or None
         for number, row in rows:
             pieces = row.split("\r")
             for index, piece in enumerate(pieces, 1):
                 text, stream = split_prefix(piece) if prefixed else (piece, UNNAMED)
-                if self._learnt:
-                    text, stream = self._learnt.split(text, stream)
+                if learnt is not None:
+                    text, stream = learnt.split(text, stream)
                 if stream != self._stream and not self._continues(number, text, stream):
                     self._stream = stream
                 self._number = number

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from logpipe.formats.common.lines import Line
@@ -52,6 +53,7 @@ class CsvTable:
         return dict.fromkeys(self.columns, "") | dict(zip(self.columns, row.cells, strict=False))
 
 
+@lru_cache(maxsize=1024)
 def key(text: str) -> str:
     """Drop a heading's case, blanks and punctuation: `Mean time (ms)` is `meantimems`."""
     return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", text).lower())

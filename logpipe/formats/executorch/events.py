@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from logpipe.formats import limits
 from logpipe.formats.api import File
 from logpipe.formats.common.learnt_prefixes import Landmarks
@@ -42,7 +44,7 @@ class EventTable:
 
 def read_event_tables(file: File) -> Iterator[EventTable]:
     lines = read_lines(file, _LANDMARKS)
-    plain = (line._replace(text=line.text.replace("│", "|")) for line in lines)
+    plain = (replace(line, text=line.text.replace("│", "|")) for line in lines)
     for table in read_tables(plain, ("eventblockname", "eventname")):
         limits.NAMES.check(len(table.rows), file.path)
         yield _events(file.path, table)

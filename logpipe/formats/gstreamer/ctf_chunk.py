@@ -8,8 +8,7 @@ import numpy as np
 from logpipe.formats.common.byte_tables import (
     Indexes,
     group_indexes,
-    number_rows,
-    span_tables,
+    number_spans,
     windows,
 )
 from logpipe.formats.common.chunks import Chunk
@@ -100,7 +99,7 @@ def _columns(
         return
     numbers = {name: column(name) for name in fields.numbers}
     starts = starts + HEADER.itemsize
-    group_of, _ = number_rows(span_tables(data, starts, tails - starts, _NAME_STEP), len(starts))
+    group_of, _ = number_spans(np.frombuffer(data, np.uint8), starts, tails - starts, _NAME_STEP)
     for _, rows in group_indexes(group_of):
         spelled = data[starts[rows[0]] : tails[rows[0]]]
         names = spelled.decode("utf-8", "backslashreplace").split("\0")

@@ -113,6 +113,8 @@ class Pipeline:
     def element(self, name: str, address: str | None = None, seen_at: float = -1) -> Element:
         """Find or add an element. Its address, or a time on one of its pads, picks a namesake."""
         namesakes = self._by_name[name]
+        if len(namesakes) == 1 and address is None:
+            return namesakes[0]
         fitting = [each for each in namesakes if address in (None, each.address)] or [
             each for each in namesakes if each.address is None
         ]

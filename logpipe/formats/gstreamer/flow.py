@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from logpipe.formats.gstreamer.elements import Element, Output
-from logpipe.formats.gstreamer.links import first_rows
 from logpipe.model.samples import Samples
 
 NS_PER_S = 1e9
@@ -121,7 +120,7 @@ def _already_inside(output: Output, arrivals: Samples) -> int:
     """Count the buffers that had entered before the log began."""
     if not output.through:
         return 0
-    times, stays = first_rows(output.through, _BUFFERS_COMPARED)
+    times, stays = output.through.first(_BUFFERS_COMPARED)
     return int((times - stays < arrivals.first_time).sum())
 
 
@@ -132,15 +131,15 @@ def _changes_rate(element: Element, feeder: Output, output: Output) -> bool:
     if feeder.sizes and output.sizes:
         if not feeder.pts or not output.pts or feeder.pts.rows < feeder.sizes.rows:
             return True  # its inputs are bytes, not frames
-        _, offered = first_rows(feeder.pts, _BUFFERS_COMPARED)
-        _, kept = first_rows(output.pts, _BUFFERS_COMPARED)
+        _, offered = feeder.pts.first(_BUFFERS_COMPARED)
+        _, kept = output.pts.first(_BUFFERS_COMPARED)
         kept = kept[kept <= offered.max()]
         if len(np.unique(offered)) < len(offered) or not np.isin(kept, offered).all():
             return True  # it joins packets, or makes frames of its own
         offered = np.sort(offered)
     elif feeder.through and output.through and not _CODEC.search(element.type or element.name):
-        offered, _ = first_rows(feeder.through, _BUFFERS_COMPARED)
-        times, stays = first_rows(output.through, _BUFFERS_COMPARED)
+        offered, _ = feeder.through.first(_BUFFERS_COMPARED)
+        times, stays = output.through.first(_BUFFERS_COMPARED)
         kept = (times - stays)[times - stays <= offered.max()]
     else:
         return True
@@ -153,7 +152,7 @@ def _changes_rate(element: Element, feeder: Output, output: Output) -> bool:
 
 
 def usual_interval(stamps: Samples) -> float:
-    times, _ = first_rows(stamps, _BUFFERS_COMPARED)
+    times, _ = stamps.first(_BUFFERS_COMPARED)
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
@@ -161,7 +160,7 @@ def frame_rate(output: Output) -> float | None:
     """Read the rate that a stream is meant to have from its timestamps, skipping any holes."""
     if not output.pts or not output.sizes or output.pts.rows < max(3, 0.9 * output.sizes.rows):
         return None
-    steps = np.diff(np.unique(first_rows(output.pts, _BUFFERS_COMPARED)[1]))
+    steps = np.diff(np.unique(output.pts.first(_BUFFERS_COMPARED)[1]))
     if len(steps) < 0.9 * (min(output.pts.rows, _BUFFERS_COMPARED) - 1):
         return None  # packets of one frame share a timestamp
     short = np.sort(steps)[len(steps) // 5]
@@ -172,7 +171,7 @@ def starting_rate(output: Output) -> float | None:
     """Recognise a camera by its first buffers, which pass before any queue has filled."""
     if not output.through or output.through.rows < _FEWEST_BUFFERS:
         return None
-    times, stays = first_rows(output.through, 6)
+    times, stays = output.through.first(6)
     intervals = [later - earlier for earlier, later in pairwise((times - stays).tolist())]
     for rate in reversed(_CAMERA_RATES):
         if sum(math.isclose(each * rate, NS_PER_S, rel_tol=0.03) for each in intervals) >= 3:
@@ -185,7 +184,7 @@ def playing_speed(output: Output, wanted_rate: float | None) -> float | None:
     stamps = output.pts or (output.through if wanted_rate else None)
     if not stamps or stamps.rows < _FEWEST_BUFFERS:
         return None
-    times, pts = first_rows(stamps, _BUFFERS_COMPARED)
+    times, pts = stamps.first(_BUFFERS_COMPARED)
     if wanted_rate and not output.pts:
         pts = np.arange(len(times)) * NS_PER_S / wanted_rate
     half = len(times) // 2  # the first buffers run ahead until the queues are full

@@ -8,7 +8,7 @@ import numpy as np
 
 from logpipe.formats.gstreamer import dot
 from logpipe.formats.gstreamer.elements import Element, Output, Pipeline
-from logpipe.model.samples import Floats, Samples
+from logpipe.model.samples import Floats
 
 _BUFFERS_COMPARED = 256
 # On a coarse clock, two unrelated times are equal now and then.
@@ -25,17 +25,6 @@ def find_links(pipeline: Pipeline, dumps: Sequence[dot.GraphDump]) -> None:
     _link_by_interlatency(pipeline)
     dot.apply(dumps, pipeline)
     _link_by_order(pipeline)
-
-
-def first_rows(samples: Samples, rows: int) -> tuple[Floats, Floats]:
-    """Read the first times and values, however the samples were cut into chunks."""
-    chunks, count = [], 0
-    for chunk in samples:
-        chunks.append(chunk)
-        if (count := count + len(chunk[0])) >= rows:
-            break
-    times, values = map(np.concatenate, zip(*chunks, strict=True)) if chunks[1:] else chunks[0]
-    return times[:rows], values[:rows]
 
 
 def _link_by_stats(pipeline: Pipeline) -> None:
@@ -65,14 +54,14 @@ def _link_by_latency(pipeline: Pipeline) -> None:
     entering: list[tuple[Element, Floats]] = []
     for output in pipeline.outputs():
         if output.through:
-            times, durations = first_rows(output.through, _BUFFERS_COMPARED)
+            times, durations = output.through.first(_BUFFERS_COMPARED)
             leaving.append((output, times))
             entering.append((output.element, times - durations))
     if not leaving:
         return
     for path in pipeline.paths:
         if path.record == "latency":
-            times, durations = first_rows(path.times, _BUFFERS_COMPARED)
+            times, durations = path.times.first(_BUFFERS_COMPARED)
             leaving.append((path.source, times - durations))
             entering.append((path.end, times))
     _link_equal(leaving, entering, "latency")
@@ -85,13 +74,13 @@ def _link_by_interlatency(pipeline: Pipeline) -> None:
     for path in pipeline.paths:
         if path.record != "interlatency":
             continue
-        _, ages = first_rows(path.times, _BUFFERS_COMPARED)
+        _, ages = path.times.first(_BUFFERS_COMPARED)
         if path.end.role == "sink":
             entering.append((path.end, ages))
             continue
         leaving += [(path.end.output(path.end_pad), ages), (path.source, np.zeros(1))]
         if path.end.timed and path.end.timed.record == "proctime":
-            _, durations = first_rows(path.end.timed.numbers["time"], len(ages))
+            _, durations = path.end.timed.numbers["time"].first(len(ages))
             entering.append((path.end, ages[: len(durations)] - durations))
     if len({path.source for path in pipeline.paths}) > 1:  # an age of 0 would fit each source
         leaving = [pair for pair in leaving if pair[0].element.role != "source"]
@@ -110,7 +99,7 @@ def _link_bin_edges(
     for element in pipeline.elements:
         if element in has_age or not element.timed or element.timed.record != "proctime":
             continue
-        _, durations = first_rows(element.timed.numbers["time"], _BUFFERS_COMPARED)
+        _, durations = element.timed.numbers["time"].first(_BUFFERS_COMPARED)
         unlinked = [(out, ages) for out, ages in leaving if not out.peer]
         unfed = [(fed, ages) for fed, ages in entering if not fed.inputs]
         fitting = [

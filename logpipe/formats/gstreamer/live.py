@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 
 from logpipe.formats import limits
 from logpipe.formats.api import File, ParseContext
@@ -81,7 +82,9 @@ def _read_buffers(
     parser = partial(parse_buffers, sink=context.sink, start_ms=index.start_ms)
     chunks = [c for file in files for c in _chunks(context, file)]
     wholes = {file: ParsedLive() for file in files}
-    for chunk, part in zip(chunks, context.map(parser, chunks), strict=True):
+    small = sum(file.size for file in files) <= context.chunk_bytes // 4
+    parts = context.map(parser, [chunks] if small and chunks else [[chunk] for chunk in chunks])
+    for chunk, part in zip(chunks, chain.from_iterable(parts), strict=True):
         _append(wholes[chunk.file], part)
     found = {}
     for file, whole in wholes.items():

@@ -1,8 +1,10 @@
 """Parses one chunk of NNShark's `log`, or of a `buffer-*` file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +50,7 @@ class ParsedLive:
 
 def parse_log(chunk: Chunk, sink: SampleSink, dirty: frozenset[Key] = frozenset()) -> ParsedLive:
     """Parse a chunk of `log`. The first change of each `dirty` key is left out."""
-    table = _LineTable(chunk, _LOG)
+    table = _LineTable(chunk.read(), _LOG)
     parsed = table.parsed
     is_tick = table.has_kind("tick")
     tick_of = is_tick.cumsum(dtype=np.float64) - 1
@@ -57,43 +59,60 @@ def parse_log(chunk: Chunk, sink: SampleSink, dirty: frozenset[Key] = frozenset(
     columns = {}
     for kind, changes in (("pad", [RATE]), ("element", [TIME, LEVEL, LIMIT])):
         lines = table.lines(kind)
-        for entry, rows in group_indexes(table.cells(lines, 0).astype(np.intp)):
-            for column, what in enumerate(changes, 1):
-                key, cells = Key(entry, what), table.cells(lines[rows], column)
-                changed = np.flatnonzero(~np.isnan(cells))[int(key in dirty) :]
-                values = cells[changed].cumsum() if what < LEVEL else cells[changed]
-                if len(changed):
-                    columns[key] = tick_of[lines[rows[changed]]], values
+        entries = table.cells(lines, 0).astype(np.intp)
+        for column, what in enumerate(changes, 1):
+            cells = table.cells(lines, column)
+            changed = ~np.isnan(cells)
+            ticks, cells = tick_of[lines[changed]], cells[changed]
+            for entry, rows in group_indexes(entries[changed]):
+                key = Key(entry, what)
+                if len(rows := rows[1:] if key in dirty else rows):
+                    values = cells[rows]
+                    columns[key] = ticks[rows], values.cumsum() if what < LEVEL else values
     parsed.samples = sink.put_all(columns)
     return parsed
 
 
-def parse_buffers(chunk: Chunk, sink: SampleSink, start_ms: int | None) -> ParsedLive:
-    """Parse a chunk of a buffer file, whose samples are each buffer's offset."""
-    table = _LineTable(chunk, _BUFFER)
+def parse_buffers(
+    chunks: Sequence[Chunk], sink: SampleSink, start_ms: int | None
+) -> list[ParsedLive]:
+    """Parse chunks of buffer files, whose samples are each buffer's offset.
+
+    They are parsed as one text, unless one is cut or needs cleaning.
+    """
+    texts = [chunk.read() for chunk in chunks]
+    table = _LineTable(b"".join(texts), _BUFFER)
+    if len(texts) > 1 and (table.cleaned or not all(text.endswith(b"\n") for text in texts)):
+        return [part for chunk in chunks for part in parse_buffers([chunk], sink, start_ms)]
     lines = table.lines("buffer")
     times = (table.cells(lines, 0) * 1e6).round()
     times[times > _UNIX_TIME_US] -= np.nan if start_ms is None else start_ms * 1000
     known = ~np.isnan(times)
-    if samples := sink.put(times[known], table.cells(lines[known], 1)):
-        table.parsed.samples[Key(0, 0)] = samples
-    return table.parsed
+    lines, times = lines[known], times[known]
+    offsets = table.cells(lines, 1)
+    parts = [ParsedLive(text.count(b"\n")) for text in texts] if texts[1:] else [table.parsed]
+    stops = lines.searchsorted(np.cumsum([part.lines for part in parts[:-1]])).tolist()
+    for part, (start, stop) in zip(parts, pairwise([0, *stops, len(lines)]), strict=True):
+        if start < stop:
+            part.samples[Key(0, 0)] = sink.put(times[start:stop], offsets[start:stop])
+    return parts
 
 
 class _LineTable:
     """The lines of a chunk by kind, with their numbers. A cell that holds a dot is NaN."""
 
-    def __init__(self, chunk: Chunk, grammar: re.Pattern[str]) -> None:
-        data = chunk.read()
+    def __init__(self, data: bytes, grammar: re.Pattern[str]) -> None:
         lines = LineShapes(data, step=16)
         self.parsed = ParsedLive(len(lines))
         line_numbers = np.arange(1, len(lines) + 1)
-        if any(_layout(shape, grammar)[0] == "bad" for shape in lines.shapes):
+        layouts = [_layout(shape, grammar) for shape in lines.shapes]
+        self.cleaned = any(kind == "bad" for kind, _ in layouts)
+        if self.cleaned:
             cleaned = list(split_lines(data))
             rows = (" ".join(line.text.split()) + "\n" * line.whole for line in cleaned)
             lines = LineShapes("".join(rows).encode(), step=16)
             line_numbers = np.array([line.number for line in cleaned], np.intp)
-        layouts = [_layout(shape, grammar) for shape in lines.shapes]
+            layouts = [_layout(shape, grammar) for shape in lines.shapes]
         self._kinds = [kind for kind, _ in layouts]
         self._shape_of = lines.shape_of
         self._widths = [len(numbers) for _, numbers in layouts]
@@ -109,7 +128,7 @@ class _LineTable:
         return np.array([each == kind for each in self._kinds], bool)[self._shape_of]
 
     def lines(self, kind: str) -> Indexes:
-        return np.flatnonzero(self.has_kind(kind))
+        return self.has_kind(kind).nonzero()[0]
 
     def cells(self, lines: Indexes, column: int) -> Floats:
         return self._values[self._firsts[lines] + column]

@@ -1,8 +1,7 @@
 """Turns what was parsed of NNShark's live log into a run's series."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from logpipe.formats.gstreamer import cpu, live_index
 from logpipe.formats.gstreamer.live_chunk import (

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _USUAL_PAD = re.compile(r"(.+)_((?:src|sink)(?:_\d+)?)", re.DOTALL)
 _QUEUE = re.compile(r"queue|(?:^|[-_ ])q\d*(?:$|[-_ ])", re.IGNORECASE)
 
 
-class Pad(NamedTuple):
+class Pad(Struct, frozen=True):
     element: str
     name: str
 

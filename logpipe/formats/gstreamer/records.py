@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from logpipe.formats import limits
 from logpipe.model.samples import Floats, Samples, SampleSink, extend_each
@@ -62,15 +63,14 @@ RECORDS: dict[str, Fields] = {
 }
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True, cache_hash=True):
     """A kind of record, and the names and values of its key."""
 
     record: str
     key: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(slots=True)
-class RecordStream:
+class RecordStream(Struct):
     """The records of one kind with one key, in the order of the file.
 
     `numbers` has the samples of each number that was ever set. A text log adds `thread`, the
@@ -81,7 +81,7 @@ class RecordStream:
     key: dict[str, str]
     rows: int
     first_time: float
-    numbers: dict[str, Samples] = field(default_factory=dict)
+    numbers: dict[str, Samples]
 
 
 @dataclass
@@ -109,7 +109,7 @@ class Trace:
     def extend(self, later: "Trace", shift: float = 0.0) -> None:
         """Append the stretch that follows, after adding `shift` to its times."""
         for subject, stream in later.by_subject.items():
-            new = RecordStream(stream.record, stream.key, 0, stream.first_time + shift)
+            new = RecordStream(stream.record, stream.key, 0, stream.first_time + shift, {})
             own = self.by_subject.setdefault(subject, new)
             own.rows += stream.rows
             numbers = stream.numbers.items()
@@ -137,7 +137,7 @@ def build_trace(subjects: Iterable[Columns], clock: Floats, sink: SampleSink) ->
         if subject.record not in RECORDS:
             trace.ignored[subject.record] += len(times)
             continue
-        stream = RecordStream(subject.record, dict(subject.key), len(times), times.item(0))
+        stream = RecordStream(subject.record, dict(subject.key), len(times), times.item(0), {})
         trace.by_subject[subject] = stream
         for name, values in _derived(subject.record, numbers).items():
             columns[len(owners)] = times, values

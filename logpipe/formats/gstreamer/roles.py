@@ -6,7 +6,6 @@ import math
 import numpy as np
 
 from logpipe.formats.gstreamer.elements import Element, Pipeline, thread_of
-from logpipe.formats.gstreamer.links import first_rows
 from logpipe.formats.gstreamer.names import sounds_like_queue
 from logpipe.model.graph import Role
 
@@ -90,7 +89,7 @@ def _role(element: Element, switches: bool | None) -> Role:
 
 def _shortest_stay(element: Element) -> float:
     stays = (out.through for out in element.outputs.values() if out.through)
-    return min((first_rows(each, _BUFFERS_COMPARED)[1].min() for each in stays), default=math.inf)
+    return min((each.first(_BUFFERS_COMPARED)[1].min() for each in stays), default=math.inf)
 
 
 def _switches_thread(element: Element) -> bool | None:
@@ -103,10 +102,10 @@ def _switches_thread(element: Element) -> bool | None:
         onward = next(iter(output.peer.outputs.values()), None) if output.peer else None
         if output.through and onward and onward.through:
             # On one thread, no buffer can enter while the one before is still on its way out.
-            left, stays = first_rows(output.through, _BUFFERS_COMPARED)
+            left, stays = output.through.first(_BUFFERS_COMPARED)
             done = left[:-1]
             if output.thread and output.thread == onward.thread:
-                ends, durations = first_rows(onward.through, _BUFFERS_COMPARED)
+                ends, durations = onward.through.first(_BUFFERS_COMPARED)
                 if np.array_equal(ends - durations, left):
                     done = ends[:-1]
             if ((left - stays)[1:] < done).any():

@@ -4,11 +4,12 @@ import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
-from logpipe.formats.common.byte_tables import Indexes, expand, group_indexes
+from logpipe.formats.common.byte_tables import Indexes, expand, group_indexes, sort_by_code
 from logpipe.formats.common.chunks import Chunk
 from logpipe.formats.common.line_shapes import LineShapes
 from logpipe.formats.common.lines import decode
@@ -24,7 +25,7 @@ BLOCK_BYTES = 4 << 20  # parsed at once
 _UNSET_CLOCK = (99 * 3600 + 99 * 60 + 100) * 1e9 - 1  # 99:99:99.999999999
 
 
-class Process(NamedTuple):
+class Process(Struct, frozen=True):
     source: Stream  # what the line's prefix names
     pid: int | None
     has_header: bool
@@ -121,14 +122,17 @@ class _RecordTable:
         process_of = np.take(merged, process_of)
 
         def columns(rows: Indexes) -> Iterator[records.Columns]:
-            for code, places in group_indexes(subject_of[rows]):
-                subject, own = subjects[code], rows[places]
-                at = first[own]
-                names = RECORDS[subject.record].numbers if subject.record in RECORDS else ()
-                numbers = {name: values[n:].take(at) for n, name in enumerate(names, 1)}
-                if thread[own[0]]:
-                    numbers["thread"] = thread[own].astype(np.float64)
-                yield subject, values.take(at), numbers
+            order, parts = sort_by_code(subject_of.take(rows))
+            rows = rows.take(order)
+            places, threads = first.take(rows), thread.take(rows).astype(np.float64)
+            times = values.take(places)
+            for code, own in parts:
+                subject, at = subjects[code], places[own]
+                numbers = {"thread": threads[own]} if threads.item(own.start) else {}
+                if fields := RECORDS.get(subject.record):
+                    for n, name in enumerate(fields.numbers, 1):
+                        numbers[name] = values[n:].take(at)
+                yield subject, times[own], numbers
 
         for code, rows in group_indexes(process_of):
             clock = values[first[rows]]

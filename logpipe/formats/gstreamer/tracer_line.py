@@ -60,7 +60,7 @@ class LineLayout(NamedTuple):
     records: tuple[RecordLayout, ...] = ()
     damaged: bool = False  # it holds the remains of a record, perhaps beside whole ones
     prefix: slice = _NOTHING  # all that stands before the first record
-    mask: Mask = ()  # the digits that say whose records they are, and about what
+    mask: Mask = Mask()  # the digits that say whose records they are, and about what
     named: Callable[[bytes], Hashable] = len  # cuts from a line the bytes that say so
     signature: Hashable = None  # equal for layouts in which equal such bytes mean the same
 
@@ -79,7 +79,7 @@ def _parse_short(shape: bytes) -> LineLayout:
 
 def is_debug_line(shape: bytes) -> bool:
     """Say whether the line is the tracers' own, so that no other format need look at it."""
-    return b"GST_TRACER" in shape and b"\r" not in shape[:-2]
+    return b"GST_TRACER" in shape and shape.find(b"\r", 0, -2) < 0
 
 
 def source_of(prefix: bytes) -> Stream:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from logpipe.formats.gstreamer.elements import Element, Output
-from logpipe.formats.gstreamer.links import first_rows
 from logpipe.model.samples import Floats, Samples, SampleSink
 
 _BUFFERS_COMPARED = 16_384
@@ -42,7 +41,7 @@ def own_time(element: Element, sink: SampleSink) -> OwnTime | None:
 
 def _has_several_outputs(proctime: Samples) -> bool:
     """Tell whether many outputs are timed from the same input as the one before."""
-    times, values = first_rows(proctime, _BUFFERS_COMPARED)
+    times, values = proctime.first(_BUFFERS_COMPARED)
     starts = times - values
     overlaps = starts[1:] < times[:-1] - _CLOCK_STEP_NS
     if (count := np.count_nonzero(overlaps)) < max(3, 0.1 * len(times)):
@@ -115,8 +114,8 @@ def held_times(
     later = following.through or following.sizes or following.since_source
     if not later:
         return None
-    pushed, _ = first_rows(stamps, _BUFFERS_COMPARED)
-    times, stays = first_rows(later, _BUFFERS_COMPARED)
+    pushed, _ = stamps.first(_BUFFERS_COMPARED)
+    times, stays = later.first(_BUFFERS_COMPARED)
     after = np.searchsorted(times, pushed, side="right")
     # Where an input makes several outputs, only the last of them is followed by that push.
     last = (after < len(times)) & (after != np.append(after[1:], -1))
@@ -162,6 +161,6 @@ def _next_push(push: Output) -> Output | None:
 
 
 def _last_hook(hooks: Samples, before: Floats) -> Floats:
-    times = np.sort(first_rows(hooks, _HOOKS_COMPARED)[0])
+    times = np.sort(hooks.first(_HOOKS_COMPARED)[0])
     found = np.searchsorted(times, before) - 1
     return np.where((found >= 0) & (found < len(times) - 1), times[found], np.nan)

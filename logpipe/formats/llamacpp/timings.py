@@ -28,8 +28,8 @@ class _ProcessTimings:
 
 def read(context: ParseContext) -> None:
     streams: dict[Stream, list[_ProcessTimings]] = defaultdict(lambda: [_ProcessTimings()])
-    for number, text, stream, _ in read_lines(context.files[0]):
-        processes = streams[stream]
+    for line in read_lines(context.files[0]):
+        text, processes = line.text, streams[line.stream]
         load, model, threads = _LOAD.search(text), _MODEL.search(text), _THREADS.search(text)
         if (load or model or threads) and processes[-1].requests:
             processes.append(_ProcessTimings())
@@ -41,14 +41,14 @@ def read(context: ParseContext) -> None:
         elif threads:
             process.labels["threads"] = threads[1]
         elif found := _EVAL.search(text):
-            process.line = process.line or number
+            process.line = process.line or line.number
             requests = process.requests.setdefault("pp" if found[1] else "tg", [])
             # A count is raised to 1, so only the time shows that nothing was done.
             if (ms := float(found[2].replace(",", "."))) and int(found[3]):
                 requests.append((ms, int(found[3])))
         elif "eval time =" in text and process.load_ms is not None:
             message = "timing lines of llama.cpp that are cut or damaged were left out."
-            context.note(Problem(Code.BAD_LINES, message, line=number))
+            context.note(Problem(Code.BAD_LINES, message, line=line.number))
     for processes in streams.values():
         for process in processes:
             _add_runs(context, process)

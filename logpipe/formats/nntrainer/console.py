@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common.learnt_prefixes import Landmarks
 from logpipe.formats.common.lines import Line, read_lines
@@ -64,8 +66,8 @@ class _ConsoleParser:
 
     def take(self, line: Line) -> None:
         text, self._interrupted = self._interrupted + line.text, ""
-        if message := _LIBRARY_MESSAGE.search(text):
-            text, line = text[: message.start()], line._replace(whole=True)
+        if "(" in text and (message := _LIBRARY_MESSAGE.search(text)):
+            text, line = text[: message.start()], replace(line, whole=True)
             if epoch := _EPOCH_ALONE.search(text):
                 self._interrupted = epoch[0]
                 return

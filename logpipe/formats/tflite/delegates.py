@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from logpipe.formats.common.lines import Line
 from logpipe.formats.tflite.benchmark import VERBOSE, Benchmark
 from logpipe.formats.tflite.grammar import INT, rule
@@ -67,7 +69,7 @@ class Delegates:
     @rule(rf"(Failed to apply ({_NAME}) delegate\.?)")
     def _failed(self, line: Line, message: str, name: str) -> None:
         self.outcomes[name.lower()] = "failed"
-        self.failure = line._replace(text=message)
+        self.failure = replace(line, text=message)
 
     @rule(r"Created TensorFlow Lite XNNPACK delegate for CPU\.?")
     def _xnnpack(self, line: Line) -> None:

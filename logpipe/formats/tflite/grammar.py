@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from logpipe.formats import limits
 from logpipe.formats.common.lines import Line
@@ -39,7 +41,7 @@ def rule(pattern: str) -> Callable[[Handler], Handler]:
     return mark
 
 
-class RuleMatch(NamedTuple):
+class RuleMatch(Struct):
     part: type
     method: Callable[..., None]
     groups: list[Any]
@@ -64,7 +66,7 @@ class Grammar:
     def match(self, text: str) -> RuleMatch | None:
         if found := self._expression.fullmatch(text):
             part, method, groups = self._rules[found.lastindex or 0]
-            return RuleMatch(part, method, [found[group] for group in groups])
+            return RuleMatch(part, method, list(map(found.group, groups)))
         return None
 
 

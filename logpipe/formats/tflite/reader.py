@@ -26,7 +26,7 @@ _LANDMARKS = Landmarks(
     r"|Profiling Info for Benchmark|Operator-wise Profiling|=={29} Run Order|=={13}Summary of All"
     r"|Number of nodes executed: |INFO benchmark_litert_model: |Loading model from: "
     r"|--{13}Memory Arena Status",
-    lead=_LEVELS,
+    lead=rf"{_LEVELS}(?:[-=]{{3,}}+$)?",  # a heading's rule can be longer than its landmark's
     others=r"kTfLiteArenaRw|Arena \(Normal|life_span: |times called|Warmup \(first\)"
     r"|count=\d+ (?:first|curr)=",
     long=(
