@@ -1,6 +1,7 @@
 """Nesting and self time of spans, in whole nanoseconds. Every reader of spans uses this."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -100,11 +101,10 @@ def rows_by(keys: ArrayLike, order: ArrayLike | None = None) -> Iterator[tuple[i
     """Yield each key, lowest first, with its rows. Those are sorted by `order`, if it is given."""
     keys = np.asarray(keys)
     rows = np.lexsort((keys,) if order is None else (np.asarray(order), keys))
-    distinct, counts = np.unique(keys, return_counts=True)
-    start = 0
-    for key, count in zip(distinct.tolist(), counts.tolist(), strict=True):
-        yield key, rows[start : start + count]
-        start += count
+    if len(keys := keys.take(rows)):
+        starts = [0, *((keys[1:] != keys[:-1]).nonzero()[0] + 1).tolist()]
+        for start, stop in pairwise([*starts, len(keys)]):
+            yield keys.item(start), rows[start:stop]
 
 
 def samples_by(

@@ -1,5 +1,6 @@
 """A profile's events, kept in typed arrays with each distinct node and shape stored once."""
 
+import struct
 from array import array
 from collections import Counter
 from collections.abc import Hashable
@@ -27,22 +28,23 @@ Spans = NDArray[np.void]
 SESSION_START, SESSION_RUN, CALL, KERNEL = range(4)
 _SPAN = np.dtype(
     [
-        ("role", np.int8),  # one of the four above
         ("start_ns", np.int64),
         ("end_ns", np.int64),
+        ("peak_bytes", np.int64),
         ("track", np.int32),
         ("source", np.int32),  # a place in `ProfileEvents.sources()`
         ("tensors", np.int32),  # a place in `ProfileEvents.tensors()`
-        ("peak_bytes", np.int64),
+        ("role", np.int8),  # one of the four above
         # `build_timeline` fills in the rest.
-        ("inference", np.int32),  # its number, or `NO_ROW`
-        ("depth", np.int32),
-        ("self_ns", np.int64),
-        ("node", np.int32),
         ("in_body", np.bool),  # of another node
         ("on_gpu", np.bool),
+        ("self_ns", np.int64),
         ("time_ns", np.int64),  # the self time, or on a GPU the time of the call's kernels
-    ]
+        ("inference", np.int32),  # its number, or `NO_ROW`
+        ("depth", np.int32),
+        ("node", np.int32),
+    ],
+    align=True,  # numpy is several times slower on fields that are not
 )
 
 
@@ -69,6 +71,10 @@ class ProfileEvent(msgspec.Struct, gc=False):
     ts: Timestamp | None = None
     dur: Duration | None = None
     args: _Args = _Args()
+
+
+_NO_EVENT = ProfileEvent(), b""
+_pack_row = struct.Struct("4q").pack
 
 
 class EventSource(NamedTuple):
@@ -117,44 +123,60 @@ class ProfileEvents:
         self.events += len(block.events) + len(block.bad_lines)
         self.bad_lines += block.bad_lines
         self.last_line = block.last_line
-        sources, tensors, threads = self._sources, self._tensors, self._threads
-        times: list[float] = []
-        numbers: list[int] = []
+        # Most events are like the last one of their name, but for their times.
+        latest: dict[str, tuple[ProfileEvent, bytes]] = {}
+        times: list[float | None] = []
+        rows: list[bytes] = []
         for event in block.events:
-            category, name, args = event.cat, event.name, event.args
-            thread, shapes = event.tid, NONE
-            source: tuple[Hashable, ...]
-            if category == "Node" and name.endswith(_NODE_SUFFIX):
-                source = category, name, args.op_name, args.provider, args.node_index
-                shapes = tensors.setdefault(
-                    (
-                        bytes(args.input_type_shape),
-                        bytes(args.output_type_shape),
-                        args.output_size,
-                        args.activation_size,
-                        args.parameter_size,
-                    ),
-                    len(tensors),
-                )
-            elif category == "Kernel":
-                source = category, name, args.op_name, None, None, args.parent_name
-                thread = f"GPU stream {args.stream}".rstrip()
-            elif category == "Session" and (name == INFERENCE or name in START_UP):
-                source = category, name
-            else:
-                self._pass_over(event, block.first_line)
-                continue
-            if event.ts is None or event.dur is None:
-                self.bad_lines.append(block.first_line)
-                continue
-            if (track := threads.get(thread)) is None:
-                track = threads[thread] = len(threads)
-                self.track_names.append(_track_name(thread, event.pid))
+            last, row = latest.get(event.name, _NO_EVENT)
+            if not (
+                row
+                and event.args == last.args
+                and event.tid == last.tid
+                and event.cat == last.cat
+                and event.ts is not None
+                and event.dur is not None
+            ):
+                if not (row := self._row(event, block.first_line)):
+                    continue
+                latest[event.name] = event, row
             times += event.ts, event.dur
-            numbers += track, sources.setdefault(source, len(sources)), shapes, args.mem_in_use_peak
-        self._times.fromlist(times)
-        self._numbers.fromlist(numbers)
-        limits.NAMES.check(len(sources))
+            rows.append(row)
+        self._times.fromlist(times)  # type: ignore[arg-type]
+        self._numbers.frombytes(b"".join(rows))
+        limits.NAMES.check(len(self._sources))
+
+    def _row(self, event: ProfileEvent, line: int) -> bytes:
+        """Pack the event's four numbers, or none if it is left out."""
+        category, name, args = event.cat, event.name, event.args
+        thread, shapes = event.tid, NONE
+        source: tuple[Hashable, ...]
+        if category == "Node" and name.endswith(_NODE_SUFFIX):
+            source = category, name, args.op_name, args.provider, args.node_index
+            tensors = (
+                bytes(args.input_type_shape),
+                bytes(args.output_type_shape),
+                args.output_size,
+                args.activation_size,
+                args.parameter_size,
+            )
+            shapes = self._tensors.setdefault(tensors, len(self._tensors))
+        elif category == "Kernel":
+            source = category, name, args.op_name, None, None, args.parent_name
+            thread = f"GPU stream {args.stream}".rstrip()
+        elif category == "Session" and (name == INFERENCE or name in START_UP):
+            source = category, name
+        else:
+            self._pass_over(event, line)
+            return b""
+        if event.ts is None or event.dur is None:
+            self.bad_lines.append(line)
+            return b""
+        if (track := self._threads.get(thread)) is None:
+            track = self._threads[thread] = len(self._threads)
+            self.track_names.append(_track_name(thread, event.pid))
+        number = self._sources.setdefault(source, len(self._sources))
+        return _pack_row(track, number, shapes, args.mem_in_use_peak)
 
     def _pass_over(self, event: ProfileEvent, line: int) -> None:
         if event.ph != "X" or event.name.endswith(_NO_FIGURE):  # viewers add other phases
@@ -185,7 +207,8 @@ class ProfileEvents:
         self._times, self._numbers = array("d"), array("q")
         spans = np.zeros(len(times), _SPAN)
         spans["track"], spans["source"], spans["tensors"], spans["peak_bytes"] = numbers.T
-        spans["start_ns"], spans["end_ns"] = to_nanoseconds(times).cumsum(axis=1).T
+        spans["start_ns"], spans["end_ns"] = to_nanoseconds(times).T
+        spans["end_ns"] += spans["start_ns"]
         spans["role"] = np.array([each.role for each in self.sources()], np.int8)[spans["source"]]
         return spans
 

@@ -133,7 +133,7 @@ def _note_shapes(run: Run, counts: Counter[str], runs: int) -> None:
 
 
 def _add_latency(run: Run, spans: Spans, sources: Sequence[EventSource]) -> None:
-    sessions = spans.compress(np.isin(spans["role"], (SESSION_START, SESSION_RUN)))
+    sessions = spans.compress((spans["role"] == SESSION_START) | (spans["role"] == SESSION_RUN))
     sessions = sessions.take(np.lexsort((sessions["inference"], sessions["start_ns"])))
     start_up, inferences = {}, []
     for source, start, end in sessions[["source", "start_ns", "end_ns"]].tolist():
