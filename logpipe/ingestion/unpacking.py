@@ -20,6 +20,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+
 from logpipe.formats import limits
 from logpipe.formats.api import HEAD_BYTES
 
@@ -46,6 +48,14 @@ DAMAGE = (
     zstd.ZstdError,
 )
 _COUNT_AHEAD_FROM = 2000  # members; past that, the rest are counted before any more is unpacked
+_TAR_HEADER = np.dtype(
+    {
+        "names": ["size", "type", "magic"],
+        "formats": ["11u1", "u1", "S5"],  # the size is in octal digits
+        "offsets": [124, 156, 257],
+        "itemsize": tarfile.BLOCKSIZE,
+    }
+)
 _ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07.{16}PK\x05\x06", re.DOTALL)
 _LONG_WINDOW = {int(zstd.DecompressionParameter.window_log_max): 31}  # for `zstd --long=31`
 # Formats that are zip files inside, and never hold logs: models, packages, documents.
@@ -181,14 +191,18 @@ def _declared_zip64_members(stream: Stream) -> int:
 def _count_tar(stream: Stream, most: int) -> int:
     """Count a tar's members, stopping past `most`. tarfile would take a minute for a million."""
     count = at = 0
-    while count <= most and (block := stream.read(BLOCK_BYTES)):
-        while at < len(block):
-            if not block.startswith(b"ustar", at + 257):
+    while count <= most and (data := stream.read(BLOCK_BYTES)):
+        # Each block is read as a header, and the walk then visits those that are one.
+        blocks = np.frombuffer(data, _TAR_HEADER, len(data) // tarfile.BLOCKSIZE)
+        sizes = (blocks["size"] & 7) @ 8 ** np.arange(10, -1, -1)
+        steps = ((1 - -sizes // tarfile.BLOCKSIZE) * (blocks["magic"] == b"ustar")).tolist()
+        is_member = (~np.isin(blocks["type"], list(b"xgLK"))).tolist()  # those describe the next
+        while at < len(steps):
+            if not steps[at]:
                 return count
-            count += block[at + 156] not in b"xgLK"  # those only describe the next member
-            size = int(block[at + 124 : at + 135], 8)
-            at += 512 + (size + 511 & -512)
-        at -= len(block)
+            count += is_member[at]
+            at += steps[at]
+        at -= len(steps)
     return count
 
 
@@ -208,7 +222,7 @@ class Unpacker:
         limits.ARCHIVE_MEMBERS.check(self._members)
         if self._members == _COUNT_AHEAD_FROM and self._packed:
             # If it is no tar or is damaged, the unpacking itself goes on counting, or says so.
-            with open(self._packed.name, "rb") as again, suppress(ValueError, OSError, *DAMAGE):
+            with open(self._packed.name, "rb") as again, suppress(OSError, *DAMAGE):
                 stream = peek(_decompressed(again)[1], Unpacker(self._folder, again).count_bytes)[1]
                 limits.ARCHIVE_MEMBERS.check(_count_tar(stream, limits.ARCHIVE_MEMBERS.most))
 

@@ -69,7 +69,7 @@ def pack(runs: Sequence[Run], mapper: Mapper = map) -> Batch:
         raise ValueError("a sample is not a finite number")
 
     found = np.full((len(series), len(summaries.COLUMNS)), np.nan)
-    found[held] = summaries.summarise_adjacent(values.copy(), held_counts)
+    found[held] = summaries.summarise_adjacent(values, held_counts)
     if spilled:
         parts = mapper(summaries.summarise, _tasks(spilled.values()))
         found[list(spilled)] = np.concatenate(list(parts))

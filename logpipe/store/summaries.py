@@ -17,16 +17,14 @@ _Ranks = NDArray[np.intp]
 
 
 def summarise_adjacent(values: Floats, counts: Sequence[int]) -> Floats:
-    """Give a row of COLUMNS for each series, whose values follow each other. None is empty.
-
-    This sorts each series in place.
-    """
+    """Give a row of COLUMNS for each series, whose values follow each other. None is empty."""
     lengths = np.array(counts, np.intp)
     starts = lengths.cumsum() - lengths
     totals = np.add.reduceat(values, starts, dtype=np.longdouble)
+    ordered = values.copy()
     for start, count in zip(starts.tolist(), counts, strict=True):
-        values[start : start + count].sort()
-    return _summaries(totals, lengths, lambda ranks: values[starts[:, None] + ranks])
+        ordered[start : start + count].sort()
+    return _summaries(totals, lengths, lambda ranks: ordered[starts[:, None] + ranks])
 
 
 def summarise(series: Iterable[Samples]) -> Floats:
@@ -35,10 +33,11 @@ def summarise(series: Iterable[Samples]) -> Floats:
 
 
 def _summarise_one(samples: Samples) -> Floats:
+    read: Callable[[], Iterator[Floats]] = samples.values
     if samples.rows <= VALUES_AT_ONCE:
-        return summarise_adjacent(np.concatenate(list(samples.values())), [samples.rows])
-    total = np.sum([values.sum(dtype=np.longdouble) for values in samples.values()], keepdims=True)
-    select = partial(_select, samples.values, samples.rows)
+        read = list(read()).__iter__  # so that the files are read only once
+    total = np.sum([values.sum(dtype=np.longdouble) for values in read()], keepdims=True)
+    select = partial(_select, read, samples.rows)
     return _summaries(total, np.array([samples.rows]), select)
 
 
