@@ -19,6 +19,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 HEAD_BYTES = 2048
+SMALL_BYTES = 256 << 10  # opening such a file again costs more than reading all of it
 CHUNK_BYTES = 8 << 20
 
 
@@ -31,6 +32,7 @@ class File(NamedTuple):
     content: str  # where the bytes lie; readers use `open` and `read` instead
     head: bytes = b""  # its first HEAD_BYTES, kept only while formats claim their files
     digest: str | None = None  # of a file so small that it was read whole when it was found
+    data: bytes | None = None  # all of a small file, while its readers work on it
 
     def open(self) -> BinaryIO:
         """Open a seekable stream of the file's `size` bytes."""
@@ -38,6 +40,8 @@ class File(NamedTuple):
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
         """Read the bytes from `start` up to `stop`, or to the end."""
+        if self.data is not None:
+            return self.data[start:stop]
         wanted = max(0, (self.size if stop is None else min(stop, self.size)) - start)
         limits.WHOLE_FILE_BYTES.check(wanted, self.path)
         with open(self.content, "rb", buffering=HEAD_BYTES) as stream:

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from logpipe.errors import is_disk_full
 from logpipe.formats import limits, registry
-from logpipe.formats.api import HEAD_BYTES, File, Format
+from logpipe.formats.api import HEAD_BYTES, SMALL_BYTES, File, Format
 from logpipe.ingestion import digests, unpacking
 from logpipe.ingestion.recording import Discovered, Recording
 from logpipe.ingestion.unpacking import Member, Stream, Unpacker
 from logpipe.ingestion.walk import TOOL_FOLDERS, Entry, Place, natural_order, unreadable
 from logpipe.model.problems import InputRejected
 
-_SMALL_BYTES = 256 << 10  # opening such a file again for its digest costs more than reading it now
 _CONTROL = bytes([*range(8), *range(14, 27), *range(28, 32)])
 _NEVER_A_LOG = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8|%PDF|RIFF|\x7fELF|PK\x03\x04|P[56]\s+\d+\s+\d+\s|\x93NUMPY|GGUF"
@@ -190,6 +189,6 @@ class _Finder:
 
 
 def _examine(stream: Stream, place: Place, name: str, size: int) -> File:
-    data = stream.read(size if size <= _SMALL_BYTES else HEAD_BYTES)
+    data = stream.read(size if size <= SMALL_BYTES else HEAD_BYTES)
     digest = digests.of_bytes(data) if len(data) == size else None
     return File(place.path, name, size, stream.name, data[:HEAD_BYTES], digest)

@@ -10,7 +10,7 @@ import polars as pl
 
 from logpipe.errors import LogpipeError, is_disk_full
 from logpipe.formats import limits, registry
-from logpipe.formats.api import CHUNK_BYTES, ParseContext
+from logpipe.formats.api import CHUNK_BYTES, SMALL_BYTES, ParseContext
 from logpipe.ingestion.recording import Recording
 from logpipe.ingestion.repeats import fingerprints
 from logpipe.ingestion.walk import unreadable
@@ -66,14 +66,17 @@ def read_batch(
 def _read(request: Request, scratch: Path, mapper: Callable[..., Iterable[Any]]) -> Outcome:
     recording, options, without = request
     sink = SampleSink(scratch if recording.size > CHUNK_BYTES else None)
-    context = ParseContext(recording.files, options, sink, mapper, companions=recording.companions)
     try:
+        files = recording.files
+        if recording.size <= SMALL_BYTES:
+            files = [file._replace(data=file.read()) for file in files]
+        context = ParseContext(files, options, sink, mapper, companions=recording.companions)
         formats = registry.read(recording.owner, context)
         for run in context.runs:
             limits.NAMES.check(len(run.series))
-        text = recording.files[0] if len(recording.files) == 1 else None
+        text = files[0] if len(files) == 1 else None
         parts = dict(enumerate(fingerprints(context.runs, text), 1))
-        hint = None if context.runs else registry.skip_hint(recording.files[0])
+        hint = None if context.runs else registry.skip_hint(files[0])
     except InputRejected as rejected:
         return _refused(rejected.problem, recording)
     except OSError as error:

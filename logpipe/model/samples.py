@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 K = TypeVar("K", bound=Hashable)
 
 
-class _Spilled(Struct):
+class _Spilled(Struct, gc=False):
     """Stands in for an array that waits in a scratch file. Only `np.asarray` reads the file.
 
     Each item is `(stored + shift) / divisor`.
@@ -52,7 +52,7 @@ class _Spilled(Struct):
 _Array = Floats | _Spilled
 
 
-class Samples(Struct, eq=False):
+class Samples(Struct, eq=False, gc=False):
     """Times and values in order. A time is NaN where the log has no clock.
 
     Iterating gives `(times, values)` a chunk at a time. The arrays are shared: do not change them.

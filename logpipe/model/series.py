@@ -38,7 +38,7 @@ Kind = Literal[
 ]
 
 
-class Series(Struct):
+class Series(Struct, gc=False):
     """One metric of one thing.
 
     The store summarises the samples. A reader sets a summary field only where the log has no

@@ -1,16 +1,24 @@
 """Calls the readers without a database, to choose the size of chunks and to try many inputs."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
+from unittest.mock import patch
+
+from msgspec.structs import fields
 
 from logpipe.formats import registry
 from logpipe.formats.api import HEAD_BYTES, File, ParseContext
+from logpipe.formats.common import byte_tables
 from logpipe.model.problems import InputRejected
 from logpipe.model.series import Series
 from logpipe.store.batch import pack
 
 
 def read(path, *, chunk_bytes=1 << 20):
-    """The runs and the other problems of a file, or of the files in a folder."""
+    """The runs and the other problems of a file, or of the files in a folder.
+
+    Small chunks stand in for large ones, so numpy groups their lines however few they are.
+    """
+    few_rows = 0 if chunk_bytes < 1 << 20 else byte_tables._FEW_ROWS
     files = []
     for each in sorted(path.iterdir()) if path.is_dir() else [path]:
         if each.is_file():
@@ -20,7 +28,8 @@ def read(path, *, chunk_bytes=1 << 20):
     for file_format, claim in registry.claim(files):
         context = ParseContext(claim.files, chunk_bytes=chunk_bytes)
         try:
-            registry.read(file_format, context)
+            with patch.object(byte_tables, "_FEW_ROWS", few_rows):
+                registry.read(file_format, context)
         except InputRejected as rejected:
             problems.append(rejected.problem)
         else:

@@ -1,17 +1,26 @@
 """The numpy steps agree with plain Python."""
 
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from logpipe.formats.common import byte_tables
 from logpipe.formats.common.line_shapes import LineShapes, Number, digit_mask
 
 LINES = st.lists(st.text("01:9/ a\0é", max_size=5) | st.text("07x", min_size=25, max_size=40))
 
 
+@pytest.fixture(params=[0, 1000], ids=["numpy", "dictionary"], scope="module")
+def either_way(request):
+    with patch.object(byte_tables, "_FEW_ROWS", request.param):
+        yield
+
+
+@pytest.mark.usefixtures("either_way")
 @given(LINES, st.sampled_from([16, 64]), st.sampled_from(["", "\n"]))
 def test_lines_are_grouped_by_shape_and_then_by_the_masked_bytes(texts, step, end):
     data = ("\n".join(texts * 2) + end).encode()

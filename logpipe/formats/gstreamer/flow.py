@@ -133,10 +133,10 @@ def _changes_rate(element: Element, feeder: Output, output: Output) -> bool:
             return True  # its inputs are bytes, not frames
         _, offered = feeder.pts.first(_BUFFERS_COMPARED)
         _, kept = output.pts.first(_BUFFERS_COMPARED)
-        kept = kept[kept <= offered.max()]
-        if len(np.unique(offered)) < len(offered) or not np.isin(kept, offered).all():
+        offered, distinct = np.sort(offered), set(offered.tolist())
+        kept = kept[kept <= offered[-1]]
+        if len(distinct) < len(offered) or not distinct.issuperset(kept.tolist()):
             return True  # it joins packets, or makes frames of its own
-        offered = np.sort(offered)
     elif feeder.through and output.through and not _CODEC.search(element.type or element.name):
         offered, _ = feeder.through.first(_BUFFERS_COMPARED)
         times, stays = output.through.first(_BUFFERS_COMPARED)

@@ -59,7 +59,7 @@ def read(context: ParseContext, names: File, log: File | None, buffers: Sequence
             text = "\n" * (lines[0].number - 1) + "".join(f"{e.text}\n" for e in lines)
             path = Path(folder, str(context.files.index(file)))
             size = path.write_bytes((text if lines[-1].whole else text[:-1]).encode())
-            return file._replace(size=size, content=str(path))
+            return file._replace(size=size, content=str(path), data=None)
 
         for number, listed in enumerate(_cut(listing, starts[1:])):
             run = live.read(

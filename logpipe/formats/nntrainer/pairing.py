@@ -9,7 +9,8 @@ from logpipe.formats.api import Claim, File
 from logpipe.formats.nntrainer.points import FILE_NAME, Quantity
 from logpipe.formats.nntrainer.trace_lines import read_head
 
-_HINT = re.compile(rb":[ \t]+(?:F|CG|CD|AG)\b|[0-9][ \t]+start\b")
+_STEP = re.compile(rb":[ \t]+(?:F|CG|CD|AG)\b")
+_START = re.compile(rb"[0-9][ \t]+start\b")
 _UNTOUCHED_START = re.compile(rb"([0-9]{1,12})\tstart\t\n")
 _QUANTITY_WORD = re.compile(r"tim(?:ings?|es?)|mem(?:ory)?|rss")
 
@@ -42,15 +43,19 @@ def _recognise(file: File) -> _TraceFile | None:
     named = FILE_NAME.search(file.name)
     pid = named[2] if named else None
     if start := _UNTOUCHED_START.match(file.head):
-        if named or _HINT.search(file.head, start.end()):
+        if named or _hints_at_trace(file.head[start.end() :]):
             return _TraceFile(file, "memory" if int(start[1]) else "time", pid)
     elif named and file.size < len("00000000\tstart\t\n"):  # empty, or cut in its first line
         return _TraceFile(file, "time" if named[1].lower() == "time" else "memory", pid)
-    elif _HINT.search(file.head) and (points := read_head(file)):
+    elif _hints_at_trace(file.head) and (points := read_head(file)):
         layers = points.layer_points
         if (points.has_start and (layers or named)) or layers >= 3:
             return _TraceFile(file, points.quantity, pid)
     return None
+
+
+def _hints_at_trace(head: bytes) -> bool:
+    return bool(_STEP.search(head) or (b"start" in head and _START.search(head)))
 
 
 def _is_pair(group: list[_TraceFile], evidence: Callable[[_TraceFile], Hashable]) -> bool:
