@@ -270,6 +270,8 @@ def _explained(path: Path) -> Iterator[None]:
         cause = str(error).partition("\n")[0]
         if re.search(DISK_FULL, cause):
             advice = "Free some disk space and run the command again. What was stored is intact."
+        elif re.search("Out of Memory|failed to allocate", cause):
+            advice = "Free some memory and run the command again. What was stored is intact."
         elif re.search("Permission denied|Read-only file system|Not a directory", cause):
             advice = "Check the path and its permissions."
         elif "Corrupt" in cause or isinstance(error, _UNREADABLE):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,6 @@ class Writer:
         self.samples_folder = samples and sample_files.new_folder(
             database.connection, database.path, samples
         )
-        database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
         threads = min(database.value("SELECT current_setting('threads')"), _MOST_THREADS)
         database.execute(f"SET threads = {threads}")
         database.execute("SET checkpoint_threshold = '128MB'")
@@ -69,13 +69,14 @@ class Writer:
             self._write_recordings(batch, recordings, first_run)
             series_id = (pl.col("series").cast(pl.Int64) + first_series).alias("series_id")
             run_id = (pl.col("run") + first_run).alias("run_id")
+            with self._in_little_memory():
+                for samples in _prefetched(batch.sample_frames()):
+                    self._insert("samples", samples.select(series_id, pl.exclude("series")))
             for table, rows in batch.tables.items():
                 self._insert(table, rows.select(run_id, pl.exclude("run")))
             self._insert(
                 "series", batch.series.select(series_id, run_id, pl.exclude("series", "run"))
             )
-            for samples in _prefetched(batch.sample_frames()):
-                self._insert("samples", samples.select(series_id, pl.exclude("series")))
             if batch.files:
                 self._insert("sample_files", pl.DataFrame(batch.files))
                 sample_files.show_in_views(database.connection)
@@ -141,6 +142,13 @@ class Writer:
         rows |= replace_models(self._database, [recording for recording, _ in recordings])
         for table, table_rows in rows.items():
             self._insert(table, _typed(table_rows))
+
+    @contextmanager
+    def _in_little_memory(self) -> Iterator[None]:
+        """Limit DuckDB only while it stores numbers, as long texts can need far more."""
+        self._database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
+        yield
+        self._database.execute("RESET memory_limit")
 
     def _insert(self, table: str, rows: pl.DataFrame) -> None:
         self._execute(f"INSERT INTO _logpipe.{table} BY NAME FROM frame", rows)

@@ -13,6 +13,7 @@ from logpipe.formats import limits, registry
 from logpipe.formats.api import File, ParseContext
 from logpipe.model.problems import InputRejected
 from logpipe.store.writer import Writer
+from tests.formats.test_onnxruntime import inference, node, written
 from tests.support import DATA, trace, zipped
 
 pytestmark = pytest.mark.slow
@@ -130,14 +131,25 @@ def test_what_duckdb_spills_outlives_the_scratch_folder(lab, monkeypatch):
         replace_notes(writer, *arguments)
         database = writer._database
         database.execute("SET checkpoint_threshold = '1GB'; CREATE TABLE filler (text VARCHAR)")
-        for _ in range(12):
-            database.execute("INSERT INTO filler SELECT repeat('x', 1000) FROM range(10000)")
+        with writer._in_little_memory():
+            for _ in range(12):
+                database.execute("INSERT INTO filler SELECT repeat('x', 1000) FROM range(10000)")
         assert database.value("SELECT count(*) FROM duckdb_temporary_files()")
 
     monkeypatch.setattr(Writer, "replace_notes", fill_memory)
     lab.write({"a.log": trace(1)}).ingest()
     assert lab.value("SELECT count(*) FROM filler") == 120_000
     assert sorted(lab.home.iterdir()) == [lab.db, lab.logs]
+
+
+def test_very_many_long_names_are_stored(lab):
+    """DuckDB holds the texts of a whole row group at once, which is more than samples get."""
+    name, calls = "scope/" * 200, 125_000
+    events = [node(name, 10 * n, 5) for n in range(calls)]
+    lab.write({"profile.json": written(*events, inference(0, 10 * calls))}).ingest()
+    assert lab.rows("SELECT length(name), count(*) FROM spans WHERE depth = 1 GROUP BY ALL") == [
+        (len(name), calls)
+    ]
 
 
 @pytest.mark.parametrize(
