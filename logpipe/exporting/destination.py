@@ -75,6 +75,11 @@ def naming_errors(out: Path) -> Iterator[None]:
                 f"cannot write {out}: it does not fit on the disk ({full[0]}). "
                 "Free some space, or export fewer runs with --where."
             ) from error
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise LogpipeError(
+                f"cannot write {out}: it needs more than an export's {MEMORY_LIMIT} of memory, as "
+                "very many long names can. Export fewer runs with --where."
+            ) from error
         if isinstance(error, OSError):
             raise cannot_write(out, error) from error
         raise

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from logpipe.errors import LogpipeError
-from logpipe.exporting import parquet, perfetto
+from logpipe.exporting import destination, parquet, perfetto
 from tests.exporting import viewer
 from tests.support import SAMPLES
 
@@ -117,3 +117,10 @@ def test_a_full_disk_changes_nothing(fleet, lab, target, exists):
     assert done.returncode == 1
     assert "cannot write out: it does not fit on the disk" in done.stderr
     assert contents(lab.home) == before
+
+
+def test_an_export_past_its_memory_limit_says_to_take_fewer_runs(lab):
+    with pytest.raises(LogpipeError, match="--where"), destination.naming_errors(lab.home):
+        duckdb.connect(config={"memory_limit": "2MB"}).execute(
+            "SELECT list(i) FROM range(9999999) t(i)"
+        )

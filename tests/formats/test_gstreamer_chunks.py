@@ -104,6 +104,19 @@ def test_damaged_text(tmp_path, name, seed):
     assert runs
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b"\n", b"\r\n"), (b"0", b"x"), (b"\n1.", b"\nsome words\n1."), (b" 88\n", b" 8")],
+    ids=["line ends", "garbled", "prose", "cut"],
+)
+def test_one_buffer_file_does_not_spill_into_the_next(tmp_path, old, new):
+    shutil.copytree(DATA / "gstreamer/live-backlog", tmp_path, dirs_exist_ok=True)
+    target = tmp_path / "buffer-det-src"
+    assert old in (data := target.read_bytes())
+    target.write_bytes(data.replace(old, new))
+    both_ways(tmp_path, 8_000)  # too little for the files to be parsed as one
+
+
 def test_processes_and_restarts_across_chunks(tmp_path):
     def part(seed, pid):
         return list(islice(generate.core_lines(seed, pid=pid), 400))

@@ -8,6 +8,7 @@ from logpipe.formats import limits, registry
 from logpipe.formats.api import File, ParseContext
 from logpipe.formats.common import lines
 from logpipe.formats.common.prefixes import Stream, stream_of
+from logpipe.formats.tflite import reader as tflite_reader
 from tests.formats import direct
 from tests.support import DATA
 
@@ -45,6 +46,12 @@ def runs(tmp_path, text):
         repr((run.status, run.labels, direct.figures(run), [each.code for each in run.problems]))
         for run in context.runs
     )
+
+
+def test_a_rule_that_is_longer_than_its_landmark_is_no_prefix():
+    text = b"--------------Subgraph-0 has 2 tensors and 1 nodes--------------\n--- a note\n"
+    found = lines.split_lines(text, landmarks=tflite_reader._LANDMARKS)
+    assert [line.text for line in found] == text.decode().splitlines()
 
 
 def behind(prefix, text, who):

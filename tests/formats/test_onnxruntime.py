@@ -28,6 +28,25 @@ def written(*events):
     return "[\n" + ",\n".join(lines) + "\n]\n"
 
 
+def test_calls_of_one_name_keep_their_own_thread_provider_and_damage(lab):
+    events = [
+        node("a", 10, 1),
+        node("a", 20, 2),
+        node("a", 30, 3, tid=2),
+        node("a", 40, 4, tid=2, provider="XnnpackExecutionProvider"),
+        node("a", 50, None, tid=2, provider="XnnpackExecutionProvider"),
+        node("a", 60, 6, tid=2, provider="XnnpackExecutionProvider") | {"cat": "Api"},
+    ]
+    lab.write({"profile.json": written(*events, inference(0, 100))}).ingest()
+    assert lab.column("SELECT track FROM spans WHERE name = 'a' ORDER BY start_ms") == [
+        *["thread 1"] * 2,
+        *["thread 2"] * 2,
+    ]
+    calls = "SELECT note, n FROM measures WHERE name = 'a' AND metric = 'time' ORDER BY ALL"
+    assert lab.rows(calls) == [("CPUExecutionProvider", 3), ("XnnpackExecutionProvider", 1)]
+    assert lab.column("SELECT code FROM problems ORDER BY ALL") == ["bad_lines", "ignored"]
+
+
 def test_latency_and_layers(lab):
     lab.ingest(SAMPLES / "laptop-e/412/model=cnn")
     assert lab.rows("SELECT n, p50_ms, p90_ms, first_ms, init_ms FROM latency") == [

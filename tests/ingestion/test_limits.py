@@ -1,6 +1,7 @@
 """Past a limit, the refusal names it, and comes within a cap on CPU time and memory."""
 
 import gzip
+import io
 import struct
 import sys
 import tarfile
@@ -11,6 +12,7 @@ import zstandard
 
 from logpipe.formats import limits, registry
 from logpipe.formats.api import File, ParseContext
+from logpipe.ingestion import unpacking
 from logpipe.model.problems import InputRejected
 from logpipe.store.writer import Writer
 from tests.formats.test_onnxruntime import inference, node, written
@@ -104,6 +106,18 @@ def test_a_limit_too_high_to_reach_in_a_quick_test(lab, monkeypatch, name, conte
     monkeypatch.setattr(limits, name, limit := limits.Limit(3, getattr(limits, name).what))
     assert not lab.write({"big": content}).ingest().ok
     assert limit.what in lab.value("SELECT message FROM problems WHERE code = 'over_limit'")
+
+
+@pytest.mark.parametrize("kind", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT], ids=["gnu", "pax"])
+def test_a_tars_members_are_counted_without_their_contents_or_long_names(kind):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w", format=kind) as archive:
+        for number, size in enumerate([0, 1, 512, 513, 3 << 20, 1024]):
+            member = tarfile.TarInfo("long name " * 10 * number + "log")
+            member.size = size
+            archive.addfile(
+                member, io.BytesIO(tarfile.TarInfo("inner").tobuf() * (1 + size // 512))
+            )
+    assert unpacking._count_tar(io.BytesIO(packed.getvalue()), most=100) == 6
 
 
 @pytest.mark.parametrize(
