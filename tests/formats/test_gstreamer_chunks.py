@@ -112,7 +112,8 @@ def test_damaged_text(tmp_path, name, seed):
 def test_one_buffer_file_does_not_spill_into_the_next(tmp_path, old, new):
     shutil.copytree(DATA / "gstreamer/live-backlog", tmp_path, dirs_exist_ok=True)
     target = tmp_path / "buffer-det-src"
-    assert old in (data := target.read_bytes())
+    data = target.read_bytes()
+    assert old in data
     target.write_bytes(data.replace(old, new))
     both_ways(tmp_path, 8_000)  # too little for the files to be parsed as one
 
