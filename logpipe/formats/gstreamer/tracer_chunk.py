@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +24,7 @@ from logpipe.model.samples import Floats, SampleSink
 MOST_RESTARTS = 1000
 BLOCK_BYTES = 4 << 20  # parsed at once
 _UNSET_CLOCK = (99 * 3600 + 99 * 60 + 100) * 1e9 - 1  # 99:99:99.999999999
+_decode_name = lru_cache(maxsize=1024)(decode)
 
 
 class Process(Struct, frozen=True):
@@ -157,21 +159,22 @@ class _RecordTable:
                 pid = int(decode(text[record.pid])) if record.pid.stop else None
                 process = Process(source, pid, record.has_header)
                 self._plainer[process] = Process(well_known, pid, record.has_header)
-                key = tuple([(name, decode(text[span])) for name, span in record.key])
+                key = tuple([(name, _decode_name(text[span])) for name, span in record.key])
                 subject = Subject(record.kind or decode(text[record.name]), key)
                 owners.append(
                     (
                         self._processes.setdefault(process, len(self._processes)),
                         self._subjects.setdefault(subject, len(self._subjects)),
-                        _address(decode(text[record.thread])),
+                        _address(text[record.thread]),
                     )
                 )
         return owners
 
 
-def _address(thread: str) -> int:
+@lru_cache(maxsize=256)
+def _address(thread: bytes) -> int:
     """Read a pointer without the tag that Android puts in its top byte. 0 is unknown."""
     try:
-        return int(thread, 16) % 2**53
+        return int(decode(thread), 16) % 2**53
     except ValueError:
         return 0
