@@ -141,7 +141,7 @@ def _run_table(runs: Sequence[Run], table: str) -> pl.DataFrame:
     for number, run in enumerate(runs):
         own = getattr(run, table)
         if isinstance(own, pl.DataFrame):
-            frames.append(own.with_columns(run=pl.lit(number, pl.Int64)))
+            frames.append(own.hstack([pl.Series("run", np.full(len(own), number, np.int64))]))
         elif own:
             fields = own[0]._fields
             rows += [(number, *row) for row in own]

@@ -7,6 +7,7 @@ event at a time, so that damage costs only the event that it is in.
 import codecs
 import json
 import re
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -64,6 +65,9 @@ def read_events(file: File, event_type: type[E]) -> Iterator[EventBlock[E]]:
             text = yield from decoder.decode(text, boundary.end())
         elif len(text) > limits.LINE_BYTES.most:
             text = yield from decoder.decode(text, len(text) - len(more))
+    # What follows the last event would keep the others from being decoded together.
+    for boundary in deque(_BETWEEN_EVENTS.finditer(text), maxlen=1):
+        text = yield from decoder.decode(text, boundary.end())
     yield from decoder.decode(text, len(text))
     yield from decoder.end_array("open")
 
