@@ -33,12 +33,22 @@ def summarise(series: Iterable[Samples]) -> Floats:
 
 
 def _summarise_one(samples: Samples) -> Floats:
-    read: Callable[[], Iterator[Floats]] = samples.values
+    read = samples.values
     if samples.rows <= VALUES_AT_ONCE:
-        read = list(read()).__iter__  # so that the files are read only once
+        values = _gathered(read(), samples.rows)
+        total = values.sum(dtype=np.longdouble, keepdims=True)
+        values.sort()
+        return _summaries(total, np.array([samples.rows]), values.take)
     total = np.sum([values.sum(dtype=np.longdouble) for values in read()], keepdims=True)
-    select = partial(_select, read, samples.rows)
-    return _summaries(total, np.array([samples.rows]), select)
+    return _summaries(total, np.array([samples.rows]), partial(_select, read, samples.rows))
+
+
+def _gathered(chunks: Iterable[Floats], count: int) -> Floats:
+    """Concatenate without holding the chunks too."""
+    values, start = np.empty(count), 0
+    for chunk in chunks:
+        values[start : (start := start + len(chunk))] = chunk
+    return values
 
 
 def _summaries(
@@ -55,7 +65,7 @@ def _summaries(
 def _select(read: Callable[[], Iterator[Floats]], count: int, ranks: _Ranks) -> Floats:
     """Find the values at these ranks. A histogram narrows them down until they can be sorted."""
     if count <= VALUES_AT_ONCE:
-        ordered = np.concatenate(list(read()))
+        ordered = _gathered(read(), count)
         ordered.sort()
         return ordered.take(ranks)
     ends = np.array([(values.min(), values.max()) for values in read() if len(values)])

@@ -9,11 +9,12 @@ from logpipe.formats import registry
 from logpipe.formats.api import HEAD_BYTES, File, ParseContext
 from logpipe.formats.common import byte_tables
 from logpipe.model.problems import InputRejected
+from logpipe.model.samples import SampleSink
 from logpipe.model.series import Series
 from logpipe.store.batch import pack
 
 
-def read(path, *, chunk_bytes=1 << 20):
+def read(path, *, chunk_bytes=1 << 20, scratch=None):
     """The runs and the other problems of a file, or of the files in a folder.
 
     Small chunks stand in for large ones, so numpy groups their lines however few they are.
@@ -26,7 +27,7 @@ def read(path, *, chunk_bytes=1 << 20):
             files.append(File(each.name, each.name, len(data), str(each), data[:HEAD_BYTES]))
     runs, problems = [], []
     for file_format, claim in registry.claim(files):
-        context = ParseContext(claim.files, chunk_bytes=chunk_bytes)
+        context = ParseContext(claim.files, sink=SampleSink(scratch), chunk_bytes=chunk_bytes)
         try:
             with patch.object(byte_tables, "_FEW_ROWS", few_rows):
                 registry.read(file_format, context)

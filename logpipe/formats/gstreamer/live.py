@@ -42,7 +42,7 @@ def read(context: ParseContext, names: File, log: File | None, buffer_files: Seq
         run.cut_short(message, code=Code.EMPTY_TRACE, path=log.path)
     display = _read_log(context, run, log, index) if log else ParsedLive()
     buffers = _read_buffers(context, run, buffer_files, index)
-    LiveRun(run, index, display, buffers).fill()
+    LiveRun(run, index, display, buffers).fill(context.sink)
     return run
 
 

@@ -17,7 +17,7 @@ from logpipe.formats.gstreamer.names import sounds_like_queue
 from logpipe.formats.gstreamer.records import NS_PER_MS
 from logpipe.model.problems import Code
 from logpipe.model.runs import Run
-from logpipe.model.samples import Samples
+from logpipe.model.samples import Samples, SampleSink
 from logpipe.model.series import Kind, Series
 
 _TICK_MS = 100.0
@@ -50,12 +50,12 @@ class LiveRun:
         self._tick_ms = measured if _TICK_MS < measured < 1.1 * _TICK_MS else _TICK_MS
         run.duration_ms = max(self._span_ms, (display.ticks - 1) * self._tick_ms) or None
 
-    def fill(self) -> None:
+    def fill(self, sink: SampleSink) -> None:
         self._drop_impossible()
         self._add_elements()
         self._add_queues()
         self._add_pads()
-        self._add_cpu()
+        self._add_cpu(sink)
 
     def _drop_impossible(self) -> None:
         for key, samples in sorted(self._display.samples.items()):
@@ -123,14 +123,13 @@ class LiveRun:
             elif rate.mean is not None:
                 self._run.add(rate)
 
-    def _add_cpu(self) -> None:
+    def _add_cpu(self, sink: SampleSink) -> None:
         lines = self._display.cpu
         if lines and not any(lines[0][1]):  # a placeholder, from before the first measurement
             lines = lines[1:]
         for core in range(max((len(loads) for _, loads in lines), default=0)):
-            own = [(tick, loads[core]) for tick, loads in lines if core < len(loads)]
-            times_ms = [tick * self._tick_ms for tick, _ in own]
-            cpu.add_core(self._run, str(core), times_ms, [load / 10 for _, load in own])
+            ticks, own = np.array([(tick, loads[core]) for tick, loads in lines if loads[core:]]).T
+            cpu.add_core(self._run, sink, str(core), ticks * self._tick_ms, own / 10)
 
     def _kind(self, entry: int) -> Kind:
         if {Key(entry, LEVEL), Key(entry, LIMIT)} & self._display.samples.keys():

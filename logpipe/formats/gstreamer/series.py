@@ -36,8 +36,8 @@ def fill_run(run: Run, trace: Trace, sink: SampleSink, dumps: Sequence[File] = (
     writer.add_elements()
     writer.add_paths()
     for output in pipeline.outputs():
-        writer.add_pad(output)
-    cpu.add_trace(run, trace)
+        writer.add_pad(output, sink)
+    cpu.add_trace(run, sink, trace)
     for queue in guessed:
         message = (
             f"{queue.name} is taken for a queue by its name, so it is not ranked. "
@@ -105,7 +105,7 @@ class _SeriesWriter:
                     self._add_rate("sink", ends[1] or name, rate)
                     self._add_rate("pad", f"{ends[1]}.sink" if ends[1] else name, rate)
 
-    def add_pad(self, output: Output) -> None:
+    def add_pad(self, output: Output, sink: SampleSink) -> None:
         name, measured = str(output), self._stages.of.get(output.element)
         if output.through and not (
             measured and measured.own and measured.own.samples is output.through
@@ -117,9 +117,9 @@ class _SeriesWriter:
             self._add("pad", name, "pts", "ms", output.pts)
         if output.intervals:
             self._add("pad", name, "interval", "ms", output.intervals)
-        if bits := _periodic_rate(Series("pad", name, "bitrate", "bit/s"), output.bit_counts):
+        if bits := _periodic_rate(Series("pad", name, "bitrate", "bit/s"), output.bit_counts, sink):
             self._run.add(bits)
-        frames = _periodic_rate(Series("pad", name, "throughput", "1/s"), output.frame_counts)
+        frames = _periodic_rate(Series("pad", name, "throughput", "1/s"), output.frame_counts, sink)
         count = self._stages.count(output) or flow.count_buffers(output, stats=False)
         if count and count.rate:  # this covers the whole run, and periodic reports do not
             frames = frames or Series("pad", name, "throughput", "1/s")
@@ -207,13 +207,13 @@ class _SeriesWriter:
         return self._run.add(Series(kind, name, metric, unit, samples=scaled))
 
 
-def _periodic_rate(series: Series, counts: Samples | None) -> Series | None:
+def _periodic_rate(series: Series, counts: Samples | None, sink: SampleSink) -> Series | None:
     if not counts or not counts.span > 0:
         return None
     times, values = counts.arrays()
     windows = np.diff(times)
     rates = values[1:][windows > 0] * flow.NS_PER_S / windows[windows > 0]
-    series.samples = Samples.of(times[1:][windows > 0] / NS_PER_MS, rates)
+    series.samples = sink.put(times[1:][windows > 0] / NS_PER_MS, rates)
     series.mean = flow.periodic_rate(counts)
     series.note = "periodic counts over their windows, without the first"
     return series
