@@ -9,6 +9,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import generate
+from logpipe.store.batch import pack
 from tests.formats import direct
 from tests.formats import gstreamer_reference as reference
 from tests.support import DATA, SAMPLES
@@ -116,6 +117,14 @@ def test_one_buffer_file_does_not_spill_into_the_next(tmp_path, old, new):
     assert old in data
     target.write_bytes(data.replace(old, new))
     both_ways(tmp_path, 8_000)  # too little for the files to be parsed as one
+
+
+@pytest.mark.parametrize("write", [generate.write_ctf, generate.write_live])
+def test_a_large_trace_leaves_no_samples_in_memory(tmp_path, write):
+    write(tmp_path / "trace", 10_000, 1)
+    [run], _ = direct.read(tmp_path / "trace", scratch=tmp_path)
+    assert {"cpu", "pad", "element"} <= {each.kind for each in run.series if each.samples}
+    assert pack([run]).samples.is_empty()
 
 
 def test_processes_and_restarts_across_chunks(tmp_path):
