@@ -94,8 +94,9 @@ class Samples(Struct, eq=False, gc=False):
             return self.arrays()
         start = Samples()
         for chunk in self.chunks():
-            if start.rows < rows:
-                start.extend(chunk)
+            start.extend(chunk)
+            if start.rows >= rows:
+                break
         times, values = start.arrays()
         return times[:rows], values[:rows]
 

@@ -1,7 +1,7 @@
 """Runs as polars frames, made once for many recordings: a frame per small file costs too much."""
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -74,7 +74,8 @@ def pack(runs: Sequence[Run], mapper: Mapper = map) -> Batch:
         parts = mapper(summaries.summarise, _tasks(spilled.values()))
         found[list(spilled)] = np.concatenate(list(parts))
     run_of = [number for number, run in enumerate(runs) for _ in run.series]
-    given = _frame(list(map(attrgetter(*_SERIES), series)), _SERIES).with_columns(
+    fields = {name: list(map(attrgetter(name), series)) for name in _SERIES}
+    given = from_columns(fields, _SERIES, strict=True).with_columns(
         run=pl.Series(run_of, dtype=pl.Int64), samples=pl.Series(counts, dtype=pl.Int64)
     )
     blank = Run("")
@@ -153,13 +154,3 @@ def _run_table(runs: Sequence[Run], table: str) -> pl.DataFrame:
     # DuckDB takes neither a column without a type nor 128-bit integers, which no real log has.
     gathered = pl.concat(frames, how="diagonal_relaxed")
     return gathered.select(pl.exclude(pl.Null)).cast({pl.Int128: pl.Int64, pl.UInt64: pl.Int64})
-
-
-def _frame(
-    rows: Sequence[tuple[object, ...]], schema: Mapping[str, type[pl.DataType]]
-) -> pl.DataFrame:
-    """Build a frame by columns, which is several times quicker than polars' own reading of rows."""
-    columns = zip(*rows, strict=True) if rows else [()] * len(schema)
-    return pl.DataFrame(
-        [pl.Series(name, cells, schema[name]) for name, cells in zip(schema, columns, strict=True)]
-    )

@@ -12,6 +12,7 @@ Bytes = NDArray[np.uint8]
 Indexes = NDArray[np.intp]
 Words = NDArray[np.uint64]  # a table of bytes, eight to a cell
 
+CACHED_BYTES = 512 << 10  # what is made of this much stays in a core's own cache
 _FEW_ROWS = 1000
 _PADDED_BYTES = 1024  # padding whole rows is quicker than padding their ends, unless they are long
 

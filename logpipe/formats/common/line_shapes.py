@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logpipe.formats.common.byte_tables import (
+    CACHED_BYTES,
     Indexes,
     Words,
     are_few,
@@ -28,7 +29,6 @@ from logpipe.formats.common.byte_tables import (
 from logpipe.model.samples import Floats
 
 _LF = ord("\n")
-_CACHED_BYTES = 512 << 10  # this much stays in a core's own cache
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _ONLY_DIGITS = bytes(0xFF * (byte == ord("0")) for byte in range(256))
 _CLOCK = re.compile(r"0+:00:00\.0{9}")
@@ -70,8 +70,8 @@ class LineShapes:
         """Sort the lines. Those whose lengths round up to one multiple of `step` go together."""
         self._data = data
         octets = np.frombuffer(data, np.uint8)
-        blocks = range(0, len(data), _CACHED_BYTES)
-        ends = [(octets[at : at + _CACHED_BYTES] == _LF).nonzero()[0] + (at + 1) for at in blocks]
+        blocks = range(0, len(data), CACHED_BYTES)
+        ends = [(octets[at : at + CACHED_BYTES] == _LF).nonzero()[0] + (at + 1) for at in blocks]
         unended = [[len(data)]] if data and not data.endswith(b"\n") else []
         self._bounds = np.concatenate([[0], *ends, *unended])
         # In this copy the digits are 0 to 9, and all other bytes are higher.

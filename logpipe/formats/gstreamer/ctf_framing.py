@@ -9,19 +9,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logpipe.formats.common.byte_tables import Indexes, group_indexes, windows
+from logpipe.formats.common.byte_tables import CACHED_BYTES, Indexes, group_indexes, windows
 from logpipe.formats.gstreamer.ctf_layouts import LONGEST_NAME, EventLayout
 
 LONGEST_EVENT = 4 * LONGEST_NAME
 _USUAL_NAME = 64
-_BLOCK_BYTES = 512 << 10  # what is made of this much stays in a core's own cache
 
 
 def walk(data: bytes, layouts: Sequence[EventLayout]) -> Indexes:
     """Find where each whole event that `data` starts with begins, and where the last one ends."""
     bounds = [np.zeros(1, np.intp)]
     while (at := bounds[-1].item(-1)) < len(data):
-        if not len(ends := _walk_block(data[at : at + _BLOCK_BYTES], layouts)):
+        if not len(ends := _walk_block(data[at : at + CACHED_BYTES], layouts)):
             break
         bounds.append(ends + at)
     return np.concatenate(bounds)

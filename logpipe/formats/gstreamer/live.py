@@ -1,13 +1,13 @@
 """NNShark's live log: a display that was sampled ten times a second, and a row per buffer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain
 
 from logpipe.formats import limits
 from logpipe.formats.api import File, ParseContext
-from logpipe.formats.common.chunks import Chunk, line_chunks
+from logpipe.formats.common.chunks import line_chunks
 from logpipe.formats.gstreamer import live_index
 from logpipe.formats.gstreamer.live_chunk import (
     LEVEL,
@@ -48,7 +48,7 @@ def read(context: ParseContext, names: File, log: File | None, buffer_files: Seq
 
 def _read_log(context: ParseContext, run: Run, file: File, index: Index) -> ParsedLive:
     parser = partial(parse_log, sink=context.sink)
-    chunks = list(_chunks(context, file))
+    chunks = list(line_chunks(file, _chunk_bytes(context)))
     whole = ParsedLive()
     seen: set[Key] = set()
     for chunk, part in zip(chunks, context.map(parser, chunks), strict=True):
@@ -80,9 +80,9 @@ def _read_buffers(
 ) -> dict[str, Samples]:
     """Read the samples of each pad, by the pad's spelling in `log_metadata`."""
     parser = partial(parse_buffers, sink=context.sink, start_ms=index.start_ms)
-    chunks = [c for file in files for c in _chunks(context, file)]
+    chunks = [chunk for file in files for chunk in line_chunks(file, _chunk_bytes(context))]
     wholes = {file: ParsedLive() for file in files}
-    small = sum(file.size for file in files) <= context.chunk_bytes // 4
+    small = sum(file.size for file in files) < _chunk_bytes(context)
     parts = context.map(parser, [chunks] if small and chunks else [[chunk] for chunk in chunks])
     for chunk, part in zip(chunks, chain.from_iterable(parts), strict=True):
         _append(wholes[chunk.file], part)
@@ -94,9 +94,9 @@ def _read_buffers(
     return found
 
 
-def _chunks(context: ParseContext, file: File) -> Iterator[Chunk]:
+def _chunk_bytes(context: ParseContext) -> int:
     """Cut smaller chunks than usual, as these lines are short and memory grows with their count."""
-    return line_chunks(file, 1 + context.chunk_bytes // 4)
+    return 1 + context.chunk_bytes // 4
 
 
 def _append(whole: ParsedLive, part: ParsedLive) -> None:

@@ -81,8 +81,9 @@ def parse_buffers(
     They are parsed as one text, unless one is cut or needs cleaning.
     """
     texts = [chunk.read() for chunk in chunks]
-    table = _LineTable(b"".join(texts), _BUFFER)
-    if len(texts) > 1 and (table.cleaned or not all(text.endswith(b"\n") for text in texts)):
+    can_join = len(texts) == 1 or all(text.endswith(b"\n") for text in texts)
+    table = _LineTable(b"".join(texts), _BUFFER) if can_join else None
+    if table is None or (table.cleaned and len(texts) > 1):
         return [part for chunk in chunks for part in parse_buffers([chunk], sink, start_ms)]
     lines = table.lines("buffer")
     times = (table.cells(lines, 0) * 1e6).round()
